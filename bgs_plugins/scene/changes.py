@@ -9,14 +9,7 @@ import cv2
 import numpy as np
 
 from ..kernels.arrays import Array, Floats, Image, Mask
-from .exposure import (
-    BACKGROUND_VARIANCE,
-    CORRELATION,
-    FRAME_VARIANCE,
-    SQUARED_ERROR,
-    relit,
-    window_statistics,
-)
+from .exposure import WindowStatistics, relit, window_statistics
 
 # A window is textured if its variance exceeds this, in squared grey levels, and the noise's.
 _MIN_TEXTURE = 6
@@ -60,7 +53,12 @@ class Change(IntEnum):
 
 
 def detect_change(
-    frame: Image, background: Image, gain: Floats | None, visible: Array, noise: float
+    frame: Image,
+    background: Image,
+    statistics: WindowStatistics,
+    gain: Floats | None,
+    visible: Array,
+    noise: float,
 ) -> Change:
     """Compare two (h, w, 3) thumbnails in their (h, w) `visible` cells.
 
@@ -68,28 +66,27 @@ def detect_change(
     """
     noise_variance = 2 * noise**2
     min_texture = _MIN_TEXTURE + noise_variance
-    statistics = window_statistics(frame, background)
     # On plain ground, an object that leaves takes all the texture with it.
-    is_same = statistics[..., SQUARED_ERROR] < min_texture
-    is_same_ground = (visible & is_same).mean() > _SAME_GROUND_FRACTION
+    is_same = statistics.squared_error < min_texture
+    is_same_ground = np.count_nonzero(visible & is_same) > _SAME_GROUND_FRACTION * visible.size
     if not is_same_ground and _is_featureless(frame, background, statistics, visible, min_texture):
         return Change.FEATURELESS  # Before relighting: a dark cover would pass for a low gain.
     if gain is not None:
         background = relit(background, gain)
         statistics = window_statistics(frame, background)
-    texture, error = statistics[..., BACKGROUND_VARIANCE], statistics[..., SQUARED_ERROR]
+    texture, error = statistics.background_variance, statistics.squared_error
     textured = visible & (texture > min_texture)
     count = np.count_nonzero(textured)
     if count < _MIN_TEXTURED_FRACTION * textured.size:
         # A camera that is starting sends frames of one colour, and then the picture.
-        has_texture = statistics[..., FRAME_VARIANCE] > min_texture
+        has_texture = statistics.frame_variance > min_texture
         is_picture = min(has_texture.any(axis=axis).mean() for axis in (0, 1)) > _PICTURE_EXTENT
         return Change.VIEW if is_picture and texture.max() < _FLAT else Change.NONE
 
     def is_within(share: float) -> Array:
         return np.asarray(error < share * texture + (noise_variance + _ROUNDING))
 
-    is_correlated = statistics[..., CORRELATION] > _MIN_CORRELATION
+    is_correlated = statistics.correlation > _MIN_CORRELATION
     correlated = _fraction(is_correlated, textured)
     similar = _fraction(is_within(_SIMILAR_ERROR), textured)
     if correlated > _RELATED_FRACTION:
@@ -116,11 +113,15 @@ def _is_corner(image: Image) -> Array:
 
 
 def _is_featureless(
-    frame: Image, background: Image, statistics: Floats, visible: Array, min_texture: float
+    frame: Image,
+    background: Image,
+    statistics: WindowStatistics,
+    visible: Array,
+    min_texture: float,
 ) -> bool:
     """Whether the background's texture has gone from the frame, and no other has come."""
-    seen, expected = statistics[..., FRAME_VARIANCE], statistics[..., BACKGROUND_VARIANCE]
-    is_correlated = statistics[..., CORRELATION] > _MIN_CORRELATION
+    seen, expected = statistics.frame_variance, statistics.background_variance
+    is_correlated = statistics.correlation > _MIN_CORRELATION
     if _fraction(is_correlated, visible & (expected > min_texture)) > _RELATED_FRACTION:
         return False  # The scene is only dim or blurred.
 

@@ -13,10 +13,10 @@ from .camera.keyframes import Keyframes
 from .camera.motion import CameraMotion
 from .camera.registration import register
 from .changes import Change, detect_change, mean_difference, recoloured
-from .exposure import exposure_gain, relit, thumbnail
+from .exposure import exposure_gain, relit, thumbnail, window_statistics
 from .focus import refocused
 from .view import SceneState, View
-from .warping import IDENTITY, Aligned, ModelWarp, aligned, resampled
+from .warping import IDENTITY, Aligned, ModelWarp, aligned, inverse, resampled
 
 _STATES: tuple[SceneState, ...] = get_args(SceneState)
 
@@ -70,7 +70,7 @@ class SceneStage:
     def start(cls, image: Image) -> Self:
         """The state after the first (H, W, 3) image."""
         camera, keyframes = CameraMotion.start(image.shape), Keyframes.start(image.shape)
-        return cls(camera, keyframes, thumbnail(image).copy(), np.zeros_like(image))
+        return cls(camera, keyframes, thumbnail(image), np.zeros_like(image))
 
     @property
     def state(self) -> SceneState:
@@ -162,9 +162,9 @@ class SceneStage:
     ) -> tuple[Change, Floats | None]:
         """How a registered `image` has changed as a whole, and the change of exposure."""
         seen, expected = thumbnail(image), thumbnail(background)
-        gain = exposure_gain(
-            seen, expected, foreground if visible is None else foreground | ~visible
-        )
+        statistics = window_statistics(seen, expected)
+        covered = foreground if visible is None else foreground | ~visible
+        gain = exposure_gain(seen, expected, statistics, covered)
         cells = np.ones(seen.shape[:2], np.bool)
         if visible is not None:
             cells = cv2.resize(visible, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST) != 0
@@ -173,7 +173,7 @@ class SceneStage:
         steps = cv2.absdiff(seen, self.last_thumbnail).reshape(-1)
         median = float(np.partition(steps, len(steps) // 2)[len(steps) // 2])
         noise = min(median, 2 * self.noise + 1, _MAX_NOISE)
-        change = detect_change(seen, expected, gain, cells, noise)
+        change = detect_change(seen, expected, statistics, gain, cells, noise)
         if change is Change.VIEW:  # Open water, too, is unlike its own mean.
             unusual = max(_MIN_CUT_DIFFERENCE, _CUT_RATIO * self.usual_difference)
             if mean_difference(image, background, visible) < unusual:
@@ -293,7 +293,7 @@ class SceneStage:
             moved = None if pose is IDENTITY else pose
             return View(restored, "changed", learnable=False, disturbed=True, pose=moved)
         # Whoever stood there a moment ago is still an object.
-        fresh, to_frame = image.copy(), np.linalg.inv(pose)
+        fresh, to_frame = image.copy(), inverse(pose)
         cv2.copyTo(resampled(expected, to_frame), resampled(objects, to_frame), fresh)
         self._forget_camera()
         self.has_view_moved = True

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import cv2
-import numpy as np
 
 from ..kernels.arrays import Array, Floats, Image
-from .warping import ModelWarp, enlarged, resampled, translation
+from .warping import ModelWarp, enlarged, inverse, resampled, translation
 
 SceneState = Literal["normal", "moving", "blocked", "changed"]
 
@@ -60,9 +59,7 @@ class View:
         """Move (H, W) `log_odds` from the model's coordinates to the frame's."""
         if self.pose is None:
             return log_odds
-        height, width = log_odds.shape
-        margin = round(_MARGIN * min(height, width)) + 1
-        padded = cv2.copyMakeBorder(log_odds, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        to_padded = translation(margin, margin) @ np.linalg.inv(self.pose)
-        moved = resampled(padded, to_padded, outside=-SURE)
-        return np.ascontiguousarray(moved[:height, :width])
+        margin = round(_MARGIN * min(log_odds.shape)) + 1
+        padded: Array = cv2.copyMakeBorder(log_odds, *(margin,) * 4, cv2.BORDER_REPLICATE)
+        to_padded = translation(margin, margin) @ inverse(self.pose)
+        return resampled(padded, to_padded, outside=-SURE, shape=log_odds.shape)

@@ -19,6 +19,16 @@ IDENTITY = np.eye(3)
 IDENTITY.flags.writeable = False
 
 
+def is_identity(homography: Array) -> bool:
+    """Whether `homography` moves nothing. On nine values, lists compare faster than arrays."""
+    return bool(homography.tolist() == IDENTITY.tolist())
+
+
+def inverse(homography: Array) -> Array:
+    """The opposite homography, many times as fast as `np.linalg.inv` finds it."""
+    return np.asarray(cv2.invert(homography)[1])
+
+
 def translation(x: float, y: float) -> Array:
     """The (3, 3) homography of a shift."""
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
@@ -26,6 +36,8 @@ def translation(x: float, y: float) -> Array:
 
 def enlarged(homography: Array, factor: int) -> Array:
     """The same homography for images that are `factor` times as large."""
+    if factor == 1:
+        return homography
     to_large, to_small = _scalings(factor)
     return np.asarray(to_large @ homography @ to_small)
 
@@ -33,7 +45,7 @@ def enlarged(homography: Array, factor: int) -> Array:
 @cache
 def _scalings(factor: int) -> tuple[Array, Array]:
     to_large = translation((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
-    return to_large, np.linalg.inv(to_large)
+    return to_large, inverse(to_large)
 
 
 def corner_shifts(homography: Array, shape: tuple[int, ...]) -> Array:
@@ -48,12 +60,16 @@ def resampled(
     homography: Array,
     interpolation: int = cv2.INTER_LINEAR,
     outside: float | None = None,
+    shape: tuple[int, ...] | None = None,
 ) -> Moved:
-    """(H, W) or (H, W, 3) `source`, moved. Beyond its edge is `outside`, or else the edge."""
+    """(H, W) or (H, W, 3) `source`, moved. Beyond its edge is `outside`, or else the edge.
+
+    The result has the source's size, or else `shape`.
+    """
     moved = cv2.warpPerspective(
         source,
         homography,
-        source.shape[1::-1],
+        (shape or source.shape)[1::-1],
         flags=interpolation | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
         borderValue=(outside or 0,) * 4,
@@ -68,7 +84,7 @@ def coverage(homography: Array, shape: tuple[int, ...]) -> Mask:
 
 def aligned(image: Image, pose: Array, interpolation: int = cv2.INTER_LINEAR) -> Aligned:
     """`image` in the model's coordinates, and the part that it covers if it had to be moved."""
-    if pose is IDENTITY or np.array_equal(pose, IDENTITY):
+    if is_identity(pose):
         return image, None
     return resampled(image, pose, interpolation), coverage(pose, image.shape)
 

@@ -1,5 +1,6 @@
 """Exposure, on pictures that were lit by known amounts."""
 
+import cv2
 import numpy as np
 import pytest
 from filmed import view
@@ -8,13 +9,22 @@ from bgs_plugins.scene.exposure import exposure_gain, relit, thumbnail, window_s
 
 
 def gain_of(image):
-    seen = thumbnail(image)
-    return exposure_gain(seen, thumbnail(view()), np.zeros(seen.shape[:2], np.uint8))
+    pair = thumbnail(image), thumbnail(view())
+    return exposure_gain(*pair, window_statistics(*pair), np.zeros(image.shape[:2], np.uint8))
+
+
+@pytest.mark.parametrize("size", [(120, 160), (180, 320), (121, 213), (30, 41), (1, 1), (3, 900)])
+def test_a_thumbnail_holds_the_means_of_its_cells(size):
+    image = cv2.resize(view()[::30, ::40], size[::-1])
+    small = thumbnail(image)
+    expected = cv2.resize(image, small.shape[1::-1], interpolation=cv2.INTER_AREA)
+    assert small.size < 2 * 3600 and not np.shares_memory(small, image)
+    assert cv2.absdiff(small, expected).mean() < 0.6
 
 
 def test_window_statistics_are_those_of_each_window():
     pictures = np.random.default_rng(0).integers(0, 256, (2, 5, 7, 3), np.uint8)
-    statistics = window_statistics(*pictures)
+    statistics = np.dstack(window_statistics(*pictures))
     padded = np.pad(pictures.astype(float), ((0, 0), (1, 1), (1, 1), (0, 0)), mode="edge")
     for y, x in np.ndindex(5, 7):
         windows = padded[:, y : y + 3, x : x + 3]

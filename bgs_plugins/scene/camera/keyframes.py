@@ -11,7 +11,7 @@ import numpy as np
 
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Image, Mask
-from ..exposure import exposure_gain, relit, thumbnail
+from ..exposure import exposure_gain, relit, thumbnail, window_statistics
 from ..warping import IDENTITY, corner_shifts, coverage, resampled
 from .registration import register
 
@@ -77,7 +77,8 @@ class Keyframes:
         self.homographies[slot] = found.homography
         known = coverage(found.homography, background.shape)
         remembered = resampled(self.images[slot], found.homography, cv2.INTER_CUBIC)
-        gain = exposure_gain(thumbnail(background), thumbnail(remembered), ~known)
+        thumbnails = thumbnail(background), thumbnail(remembered)
+        gain = exposure_gain(*thumbnails, window_statistics(*thumbnails), ~known)
         lit = remembered if gain is None else relit(remembered, gain)
         cv2.copyTo(lit, known & uncovered, background)
         return known

@@ -14,7 +14,15 @@ import numpy as np
 
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Image, Mask
-from ..warping import IDENTITY, corner_shifts, coverage, resampled, translation
+from ..warping import (
+    IDENTITY,
+    corner_shifts,
+    coverage,
+    inverse,
+    is_identity,
+    resampled,
+    translation,
+)
 from .registration import Registration, graininess, register
 
 # Evidence that a camera at rest has moved. In measured footage, water, trees and objects won at
@@ -67,7 +75,7 @@ class CameraMotion:
     @property
     def is_active(self) -> bool:
         """Whether the camera has lately moved at all, so that every frame must be registered."""
-        return self.resting_frames < _REST_FRAMES or not np.array_equal(self.pose, IDENTITY)
+        return self.resting_frames < _REST_FRAMES or not is_identity(self.pose)
 
     def locate(self, image: Image, background: Image) -> Array | None:
         """The pose of (H, W, 3) `image`, or `None` if a moving camera has lost track.
@@ -104,9 +112,9 @@ class CameraMotion:
         else:
             move = IDENTITY
         # Without a cheaper move, the model takes the frame's own coordinates.
-        move, self.pose = (np.linalg.inv(pose), np.eye(3)) if move is None else (move, pose @ move)
+        move, self.pose = (inverse(pose), np.eye(3)) if move is None else (move, pose @ move)
         self.learnt_pose = self.pose.copy()
-        if np.array_equal(move, IDENTITY) and self.observed.all():
+        if is_identity(move) and self.observed.all():
             return None
         kept = resampled(self.observed, move, cv2.INTER_NEAREST, outside=0)
         self.observed = kept | coverage(self.pose, shape)

@@ -6,18 +6,22 @@ drift, and a passing object, which the background does not hold, cannot pull it 
 Both images are reduced to their edges, and compared at a few hundred landmarks. An exhaustive
 search at a coarse scale finds the shift. Gauss-Newton steps with robust weights then fit all
 eight parameters, from coarse to fine (inverse compositional alignment; Baker and Matthews, 2004).
+
+A fixed camera is registered too, from time to time. So only the search is a kernel: the rest is
+nearly as fast in NumPy, and the first run need not wait for it to compile.
 """
 
 import math
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Floats, Image, Mask
-from ...kernels.jit import inline, kernel
-from ..warping import translation
+from ...kernels.jit import kernel
+from ..warping import inverse, translation
 
 _LANDMARKS = 500  # They average out heavy noise, and their costs add up within 16 bits.
 _NO_EDGE = 128
@@ -38,54 +42,126 @@ _BEST_REGIONS = 4  # More than one object of ordinary size covers.
 _MIN_VOTE_SCORE = 2.5  # Standard errors by which a region must fit one homography better.
 _SLACK = 0.2  # Grey levels for each landmark: about what rounding leaves.
 
-# The rows of the landmarks.
-_X, _Y, _VALUE, _SLOPE_X, _SLOPE_Y = range(5)
+_OUTSIDE = 1e6  # The edge value beyond the frame, which leaves a landmark no weight.
+_CROSS = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])  # A pixel and its neighbours: x, y.
+_VALUE_AND_SLOPES = np.array([[2, 0, 0, 0, 0], [0, -1, 1, 0, 0], [0, 0, 0, -1, 1]], np.float32) / 2
+
+
+class _Grid(NamedTuple):
+    """Where the N landmarks of an image of one size can lie: on a line through each tile, across
+    and down in turn. The rows of the other arrays are these M = N x side candidates."""
+
+    lines: Array  # (N, side + 2): the flat indices of each line, and of the pixel beyond each end.
+    firsts: Array  # (N,): each line's first candidate.
+    crosses: Array  # (M, 5): the flat indices of `_CROSS`.
+    points: Floats  # (M, 3): u, v and 1, which are from -1 to 1 along the longer side.
+    unrelated: Array  # (M,): the flat index of a pixel far away.
+    regions: Floats  # (N, _REGIONS**2): 1 for the region that holds the tile.
+    to_pixels: Array  # (3, 3), from `points` to pixels.
+    to_points: Array
+
+
+class _Landmarks(NamedTuple):
+    """The steepest candidate on each line of `grid`, in the background's edges."""
+
+    grid: _Grid
+    chosen: Array  # (N,)
+    points: Floats  # (1, N, 2)
+    values: Floats  # (N,)
+    slopes: Floats  # (9, N): how each value changes with each entry of a homography of points.
+
+    @classmethod
+    def of(cls, edges: Mask) -> Self:
+        grid = _grid(*edges.shape)
+        lines = edges.take(grid.lines).astype(np.int16)
+        chosen = grid.firsts + np.abs(lines[:, 2:] - lines[:, :-2]).argmax(axis=1)
+        values, across, down = _VALUE_AND_SLOPES @ edges.take(grid.crosses.take(chosen, axis=0)).T
+        points = grid.points.take(chosen, axis=0).T.copy()
+        inwards = -(across * points[0] + down * points[1])
+        slopes = np.array([across, down, inwards])[:, None] * points
+        return cls(
+            grid, chosen, cv2.merge([points[:1], points[1:2]]), values, slopes.reshape(9, -1)
+        )
+
+    def errors(self, seen: Floats, homography: Array) -> Floats:
+        """(N,): each value less that of (H, W) `seen` where `homography` takes the point."""
+        places = cv2.perspectiveTransform(self.points, homography)
+        there = cv2.remap(seen, places, None, cv2.INTER_LINEAR, borderValue=(_OUTSIDE,))
+        return np.asarray(self.values - there[0])
 
 
 @dataclass(frozen=True)
 class Registration:
-    """The best homography, and the evidence for it."""
+    """The best homography, and the evidence for it from each region of the frame."""
 
     homography: Array
     """(3, 3), from the background's pixels to the frame's."""
-    error: float
-    """The mean difference of the landmarks, as a share of that at unrelated positions."""
-    error_at_rest: float
-    """The same for a camera that has not moved."""
-    best_error: float
-    """The same as `error`, in the regions that fit best. It is low if any of the scene is rigid."""
-    moved: float
-    """The share of the regions that fit `homography` clearly better than a camera at rest."""
-    best_moved_error: float
-    """The same as `best_error`, among those regions."""
-    stayed: float
-    """The share of the regions that fit it clearly worse."""
+    errors: Array
+    """The summed differences of the landmarks."""
+    chance_errors: Array
+    """The same at unrelated positions."""
+    gains: Array
+    """By how much a camera at rest would have larger errors."""
+    clear_gains: Array
+    """The least gain, or loss, that is more than chance."""
+
+    @property
+    def error(self) -> float:
+        """The landmarks' difference, as a share of that at unrelated positions."""
+        return float(self.errors.sum() / self.chance_errors.sum())
+
+    @property
+    def error_at_rest(self) -> float:
+        """The same for a camera that has not moved."""
+        return float((self.errors + self.gains).sum() / self.chance_errors.sum())
+
+    @property
+    def best_error(self) -> float:
+        """The `error` of the regions that fit best. It is low if any of the scene is rigid."""
+        return float(np.sort(self.errors / self.chance_errors)[_BEST_REGIONS - 1])
+
+    @property
+    def moved(self) -> float:
+        """The share of the regions that fit `homography` clearly better than a camera at rest."""
+        return int(np.count_nonzero(self.gains > self.clear_gains)) / _REGIONS**2
+
+    @property
+    def best_moved_error(self) -> float:
+        """The same as `best_error`, among those regions."""
+        ratios = np.where(self.gains > self.clear_gains, self.errors / self.chance_errors, 1)
+        return float(np.sort(ratios)[_BEST_REGIONS - 1])
+
+    @property
+    def stayed(self) -> float:
+        """The share of the regions that fit it clearly worse."""
+        return int(np.count_nonzero(self.gains < -self.clear_gains)) / _REGIONS**2
 
 
 def register(
     image: Image, background: Image, guess: Array, is_moving: bool = False
 ) -> Registration:
     """Align two (H, W, 3) images, starting from the (3, 3) homography `guess`."""
-    greys = [cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background)]
-    gain = (cv2.mean(greys[1])[0] + 1) / (cv2.mean(greys[0])[0] + 1)
-    levels = [(_edges(greys[0], gain), _landmarks(_edges(greys[1], 1)))]
-    while min(greys[0].shape) > _COARSEST_SIDE:
-        greys = [cv2.pyrDown(grey) for grey in greys]
-        levels.append((_edges(greys[0], gain), _landmarks(_edges(greys[1], 1))))
+    levels = [[cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background)]]
+    while min(levels[-1][0].shape) > _COARSEST_SIDE:
+        levels.append([cv2.pyrDown(grey) for grey in levels[-1]])
+    gain = (cv2.mean(levels[-1][1])[0] + 1) / (cv2.mean(levels[-1][0])[0] + 1)
 
-    homography, evidence = np.array(guess, np.float64), None
-    for level, (seen, landmarks) in reversed(list(enumerate(levels))):
+    homography = guess
+    for level, greys in reversed(list(enumerate(levels))):
+        edges, landmarks = _edges(greys[0], gain), _Landmarks.of(_edges(greys[1], 1))
         scale = np.array([[1, 1, 2.0**-level], [1, 1, 2.0**-level], [2**level, 2**level, 1]])
-        homography = homography * scale
+        # The outermost pixels are smoothed with their own mirror image, and would bias the fit.
+        seen = np.full(edges.shape, _OUTSIDE, np.float32)
+        seen[1:-1, 1:-1] = edges[1:-1, 1:-1]
+        fit = (homography * scale) @ landmarks.grid.to_pixels  # From the landmarks' points.
         if level == len(levels) - 1:
             penalty = _MOVING_PENALTY if is_moving else _DISTANCE_PENALTY
-            homography = translation(*_search(seen, landmarks, homography, penalty)) @ homography
-        homography = _refined(seen, landmarks, homography)
+            fit = translation(*_search(edges, landmarks, fit, penalty)) @ fit
+        fit = _refined(seen, landmarks, fit)
         if min(seen.shape) <= _EVIDENCE_SIDE:
-            evidence = seen, landmarks, homography
-        homography = homography / scale
-    assert evidence is not None
-    return replace(_with_evidence(*evidence), homography=homography)
+            judged = seen, landmarks, fit
+        homography = fit @ landmarks.grid.to_points / scale
+    return Registration(homography, *_evidence(*judged))
 
 
 def graininess(image: Image) -> float:
@@ -103,167 +179,97 @@ def _edges(grey: Array, gain: float) -> Mask:
     return np.asarray(cv2.addWeighted(fine, gain, coarse, -gain, _NO_EDGE), np.uint8)
 
 
-def _landmarks(edges: Mask) -> Floats:
-    """(5, N): the steepest pixel on a line through each tile, across and down in turn."""
-    side = max(2, round(math.sqrt(edges.size / _LANDMARKS)))
-    found = np.empty((5, *((length - 2) // side for length in edges.shape)), np.float32)
-    _find_landmarks(edges, side, found)
-    return found.reshape(5, -1)
+@lru_cache(maxsize=32)
+def _grid(height: int, width: int) -> _Grid:
+    side = max(2, round(math.sqrt(height * width / _LANDMARKS)))
+    row, column = np.indices(((height - 2) // side, (width - 2) // side)).reshape(2, -1, 1)
+    is_down, along, middle = (row + column) % 2, np.arange(side + 2), side // 2 + 1
+    y = row * side + np.where(is_down, along, middle)
+    x = column * side + np.where(is_down, middle, along)
+    region = y[:, middle] * _REGIONS // height * _REGIONS + x[:, middle] * _REGIONS // width
+    lines, y, x = y * width + x, y[:, 1:-1].ravel(), x[:, 1:-1].ravel()
+    radius = max(height, width) / 2
+    to_pixels = np.array([[radius, 0, width / 2], [0, radius, height / 2], [0, 0, 1]])
+    to_points = inverse(to_pixels)
+    return _Grid(
+        lines=lines,
+        firsts=np.arange(len(lines)) * side,
+        crosses=(y * width + x)[:, None] + _CROSS @ (1, width),
+        points=(np.column_stack([x, y, np.ones_like(x)]) @ to_points.T).astype(np.float32),
+        unrelated=(1 + (y + height // 7) % (height - 2)) * width
+        + 1
+        + (x + width // 7) % (width - 2),
+        regions=np.eye(_REGIONS**2, dtype=np.float32)[region],
+        to_pixels=to_pixels,
+        to_points=to_points,
+    )
 
 
-@kernel
-def _find_landmarks(edges: Mask, side: int, found: Floats) -> None:
-    for row in range(found.shape[1]):
-        for column in range(found.shape[2]):
-            down = (row + column) % 2
-            steepest = best_y = best_x = -1
-            for step in range(side):
-                y = 1 + row * side + (step if down else side // 2)
-                x = 1 + column * side + (side // 2 if down else step)
-                slope = abs(np.int32(edges[y + down, x + 1 - down]) - edges[y - down, x - 1 + down])
-                if slope > steepest:
-                    steepest, best_y, best_x = slope, y, x
-            y, x = best_y, best_x
-            found[_X, row, column], found[_Y, row, column] = x, y
-            found[_VALUE, row, column] = edges[y, x]
-            found[_SLOPE_X, row, column] = (np.float32(edges[y, x + 1]) - edges[y, x - 1]) / 2
-            found[_SLOPE_Y, row, column] = (np.float32(edges[y + 1, x]) - edges[y - 1, x]) / 2
-
-
-@inline
-def _place(h: Array, x: float, y: float, shape: tuple[int, ...]) -> tuple[float, float]:
-    """Where homography `h` takes (x, y), or (-1, -1) if that is outside an image of `shape`."""
-    depth = h[2, 0] * x + h[2, 1] * y + h[2, 2]
-    x, y = h[0, 0] * x + h[0, 1] * y + h[0, 2], h[1, 0] * x + h[1, 1] * y + h[1, 2]
-    is_inside = 0 <= x < (shape[1] - 1.01) * depth and 0 <= y < (shape[0] - 1.01) * depth
-    return (x / depth, y / depth) if is_inside else (-1.0, -1.0)
-
-
-def _search(seen: Mask, landmarks: Floats, homography: Array, penalty: float) -> tuple[int, int]:
-    """The whole shift, x and y, that fits best after `homography`."""
+def _search(seen: Mask, landmarks: _Landmarks, fit: Array, penalty: float) -> tuple[int, int]:
+    """The whole shift, x and y, that fits best after `fit`."""
     radius = round(_SEARCH_RADIUS * min(seen.shape))
     side = 2 * radius + 1
     # Rows are searched in whole vectors of 32 bytes. Outside the frame, there are no edges.
     costs = np.zeros((side, -(-side // 32) * 32), np.uint16)
     margins = radius, radius, radius, costs.shape[1]
     padded = cv2.copyMakeBorder(seen, *margins, cv2.BORDER_CONSTANT, value=(_NO_EDGE,))
-    _add_costs(padded, seen.shape, landmarks, homography, costs)
-    penalised = (costs[:, :side] + 1) * (1 + penalty * _distances(radius))
+    places = cv2.perspectiveTransform(landmarks.points, fit)[0]
+    _add_costs(padded, seen.shape, places, landmarks.values, costs)
+    penalised = (costs[:, :side] + 1) * _penalties(radius, penalty)
     down, across = divmod(int(penalised.argmin()), side)
     return across - radius, down - radius
 
 
 @cache
-def _distances(radius: int) -> Array:
-    return np.asarray(np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) / radius)
+def _penalties(radius: int, penalty: float) -> Array:
+    distances = np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1])
+    return np.asarray(1 + penalty * distances / radius)
 
 
 @kernel
 def _add_costs(
-    padded: Array, shape: tuple[int, ...], landmarks: Floats, homography: Array, costs: Array
+    padded: Array, shape: tuple[int, ...], places: Array, values: Floats, costs: Array
 ) -> None:
-    cap = np.uint8(_MAX_ERROR)
-    for i in range(landmarks.shape[1]):
-        x, y = _place(homography, landmarks[_X, i], landmarks[_Y, i], shape)
-        if x < 0:
-            continue
-        value, top, left = np.uint8(landmarks[_VALUE, i]), int(y + 0.5), int(x + 0.5)
-        for row in range(costs.shape[0]):
-            for column in range(costs.shape[1]):
-                other = padded[np.uintp(top + row), np.uintp(left + column)]
-                error = np.uint8(other - value if other > value else value - other)
-                costs[row, column] += error if error < cap else cap
+    for i in range(len(values)):
+        x, y, value = places[i, 0], places[i, 1], np.uint8(values[i])
+        if (x >= 0) & (y >= 0) & (x < shape[1] - 1) & (y < shape[0] - 1):
+            top, left = np.intp(y + 0.5), np.intp(x + 0.5)
+            for row in range(costs.shape[0]):
+                for column in range(costs.shape[1]):
+                    other = padded[np.uintp(top + row), np.uintp(left + column)]
+                    error = np.uint8(np.maximum(other, value) - np.minimum(other, value))
+                    costs[row, column] += np.minimum(error, np.uint8(_MAX_ERROR))
 
 
-def _refined(seen: Mask, landmarks: Floats, homography: Array) -> Array:
-    """`homography` after Gauss-Newton steps, whose parameters are in pixels at the border."""
-    x, y, radius = seen.shape[1] / 2, seen.shape[0] / 2, max(seen.shape) / 2
-    from_unit = np.array([[radius, 0, x], [0, radius, y], [0, 0, 1]])
-    to_unit = np.array([[1, 0, -x], [0, 1, -y], [0, 0, radius]]) / radius
-    slopes, weighted = np.empty((2, 8, landmarks.shape[1]), np.float32)
-    errors, weights = np.empty((2, landmarks.shape[1]), np.float32)
-    _find_slopes(landmarks, x, y, radius, slopes)
-    priors, total, step = _PRIORS * (landmarks.shape[1] + 1), np.zeros(8), np.zeros(9)
+def _refined(seen: Floats, landmarks: _Landmarks, fit: Array) -> Array:
+    """`fit` after Gauss-Newton steps with Cauchy weights. Steps are in pixels at the border."""
+    # A homography's last entry is fixed. The errors take its row, so that one product gives both
+    # sides of the normal equations. The weights and the priors are both over the squared scale.
+    terms, radius = landmarks.slopes.copy(), max(seen.shape) / 2
+    priors = _PRIORS * ((len(landmarks.values) + 1) / _ERROR_SCALE**2)
+    total, step = np.zeros((8, 1)), np.zeros((9, 1))
     for _ in range(_MAX_STEPS):
-        _find_errors(seen, landmarks, homography, errors, weights)
-        np.multiply(slopes, weights, weighted)
-        system, right_side = weighted @ slopes.T + priors, weighted @ errors - priors @ total
-        step[:8] = cv2.solve(system, right_side[:, None], flags=cv2.DECOMP_CHOLESKY)[1].ravel()
+        terms[8] = errors = landmarks.errors(seen, fit)
+        sums = (terms[:8] / (errors * errors + _ERROR_SCALE**2)) @ terms.T
+        cv2.solve(sums[:, :8] + priors, sums[:, 8:] - priors @ total, step[:8], cv2.DECOMP_CHOLESKY)
         total += step[:8]
-        homography = homography + homography @ from_unit @ step.reshape(3, 3) @ to_unit / radius
-        if np.abs(step).max() < _CONVERGED:
+        fit = fit + fit @ step.reshape(3, 3) / radius
+        if cv2.norm(step, cv2.NORM_INF) < _CONVERGED:
             break
-    return homography
+    return fit
 
 
-@kernel
-def _find_slopes(landmarks: Floats, x: float, y: float, radius: float, slopes: Floats) -> None:
-    """(8, N): how each landmark's value changes with each parameter, about the centre (x, y)."""
-    for i in range(landmarks.shape[1]):
-        u, v = (landmarks[_X, i] - x) / radius, (landmarks[_Y, i] - y) / radius
-        across, down = landmarks[_SLOPE_X, i], landmarks[_SLOPE_Y, i]
-        slopes[0, i], slopes[1, i], slopes[2, i] = across * u, across * v, across
-        slopes[3, i], slopes[4, i], slopes[5, i] = down * u, down * v, down
-        slopes[6, i], slopes[7, i] = -u * (across * u + down * v), -v * (across * u + down * v)
-
-
-@kernel
-def _find_errors(
-    seen: Mask, landmarks: Floats, homography: Array, errors: Floats, weights: Floats
-) -> None:
-    """Each landmark's difference from `seen`, and its Cauchy weight. Both are 0 outside `seen`."""
-    for i in range(landmarks.shape[1]):
-        x, y = _place(homography, landmarks[_X, i], landmarks[_Y, i], seen.shape)
-        errors[i] = weights[i] = 0
-        if x >= 0:
-            top, left = int(y), int(x)
-            down, across = y - top, x - left
-            upper = seen[top, left] * (1 - across) + seen[top, left + 1] * across
-            lower = seen[top + 1, left] * (1 - across) + seen[top + 1, left + 1] * across
-            error = landmarks[_VALUE, i] - upper * (1 - down) - lower * down
-            errors[i], weights[i] = error, 1 / (1 + error * error / _ERROR_SCALE**2)
-
-
-def _with_evidence(seen: Mask, landmarks: Floats, homography: Array) -> Registration:
-    errors, weights = np.empty((2, landmarks.shape[1]), np.float32)
-    _find_errors(seen, landmarks, homography, errors, weights)
-    sums = np.zeros((5, _REGIONS**2))
-    _sum_regions(seen, landmarks, errors, weights, sums)
-    counts, fitted, gains, squares, unrelated = sums
+def _evidence(seen: Floats, landmarks: _Landmarks, fit: Array) -> tuple[Array, ...]:
+    """The fields of a `Registration` that follow the homography."""
+    grid, chosen, errors = landmarks.grid, landmarks.chosen, landmarks.errors(seen, fit)
+    others = landmarks.values - seen.take([grid.crosses[chosen, 0], grid.unrelated[chosen]])
+    is_inside = errors > -256
+    fitted, at_rest, unrelated = np.minimum(np.abs([errors, *others]), _MAX_ERROR) * is_inside
+    gain = at_rest - fitted
+    terms = np.array([is_inside, fitted, unrelated, gain, gain * gain])
+    counts, fitted, unrelated, gains, squares = terms @ grid.regions
     # One grey level of variance for each landmark stands for rounding.
-    needed = _MIN_VOTE_SCORE * np.sqrt(squares - gains**2 / np.maximum(counts, 1) + counts + 1)
+    deviations = np.sqrt(squares - gains * gains / np.maximum(counts, 1) + counts + 1)
     # A little is added to both sides of each ratio, so that no texture means no fit.
     slack = (_SLACK * len(errors) + 1) / _REGIONS**2
-    fitted, unrelated = fitted + slack, unrelated + slack
-    ratios = fitted / unrelated
-    error, gain, chance = fitted.sum(), gains.sum(), unrelated.sum()
-    return Registration(
-        homography,
-        error=error / chance,
-        error_at_rest=(error + gain) / chance,
-        best_error=np.sort(ratios)[_BEST_REGIONS - 1],
-        moved=int(np.count_nonzero(gains > needed)) / _REGIONS**2,
-        best_moved_error=np.sort(np.where(gains > needed, ratios, 1))[_BEST_REGIONS - 1],
-        stayed=int(np.count_nonzero(gains < -needed)) / _REGIONS**2,
-    )
-
-
-@kernel
-def _sum_regions(
-    seen: Mask, landmarks: Floats, errors: Floats, weights: Floats, sums: Array
-) -> None:
-    """For each region: its landmarks, their errors, what these gain on a camera at rest, the
-    squares of those gains, and the errors at unrelated positions."""
-    height, width = seen.shape
-    for i in range(len(errors)):
-        if weights[i]:
-            x, y, value = int(landmarks[_X, i]), int(landmarks[_Y, i]), landmarks[_VALUE, i]
-            elsewhere = seen[(y + height // 7) % height, (x + width // 7) % width]
-            error = min(abs(errors[i]), _MAX_ERROR)
-            gain = min(abs(value - seen[y, x]), _MAX_ERROR) - error
-            region = y * _REGIONS // height * _REGIONS + x * _REGIONS // width
-            sums[0, region] += 1
-            sums[1, region] += error
-            sums[2, region] += gain
-            sums[3, region] += gain * gain
-            sums[4, region] += min(abs(value - elsewhere), _MAX_ERROR)
+    return fitted + slack, unrelated + slack, gains, _MIN_VOTE_SCORE * deviations

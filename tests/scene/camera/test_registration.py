@@ -1,11 +1,12 @@
 """The homography between a frame and the background, for known motions."""
 
+import cv2
 import numpy as np
 import pytest
 from filmed import SIZE, camera, elsewhere, noisy, view
 
 from bgs_plugins.scene.camera import registration
-from bgs_plugins.scene.camera.registration import register
+from bgs_plugins.scene.camera.registration import _Landmarks, register
 from bgs_plugins.scene.warping import IDENTITY, corner_shifts, resampled
 
 MOTIONS = [(0.5, 0, 1, 0), (-2.3, 1.6, 1, 0), (20, -12, 1, 0), (0, 0, 1.03, 0), (3, 1, 0.98, 1.5)]
@@ -13,6 +14,12 @@ MOTIONS = [(0.5, 0, 1, 0), (-2.3, 1.6, 1, 0), (20, -12, 1, 0), (0, 0, 1.03, 0), 
 
 def miss(found, motion):
     return np.abs(corner_shifts(np.linalg.inv(camera(*motion)) @ found.homography, SIZE)).mean()
+
+
+def pixels_of(landmarks):
+    return np.rint(
+        cv2.perspectiveTransform(landmarks.points, landmarks.grid.to_pixels)[0].T
+    ).astype(int)
 
 
 @pytest.mark.parametrize("motion", MOTIONS)
@@ -43,23 +50,31 @@ def test_unrelated_and_blank_frames_fit_no_better_than_chance(image):
 def test_the_search_adds_up_the_cost_of_every_shift(planted):
     expected = np.random.default_rng(0).integers(100, 156, (20, 30), np.uint8)
     seen = np.roll(expected, planted[::-1], (0, 1))
-    landmarks, padded = registration._landmarks(expected), np.pad(seen, 5, constant_values=128)
-    costs = np.zeros((11, 11), np.uint16)
-    registration._add_costs(padded, seen.shape, landmarks, np.eye(3), costs)
-    x, y, values = landmarks[:3].astype(int)
+    landmarks, padded = _Landmarks.of(expected), np.pad(seen, 5, constant_values=128)
+    (x, y), costs = pixels_of(landmarks), np.zeros((11, 11), np.uint16)
+    places = np.float32([x, y]).T.copy()
+    registration._add_costs(padded, seen.shape, places, landmarks.values, costs)
     for down, across in np.ndindex(costs.shape):
-        errors = np.abs(padded[y + down, x + across] - values)
+        errors = np.abs(padded[y + down, x + across] - landmarks.values)
         assert costs[down, across] == errors.clip(0, registration._MAX_ERROR).sum()
-    assert registration._search(seen, landmarks, np.eye(3), 0.3) == planted
+    assert registration._search(seen, landmarks, landmarks.grid.to_pixels, 0.3) == planted
 
 
 def test_the_errors_are_those_of_a_warped_image():
     seen, expected = (registration._edges(image[..., 1].copy(), 1) for image in (view(2), view()))
-    landmarks, motion = registration._landmarks(expected), camera(9, 1, 1.02, 1)
-    errors, weights = np.empty((2, landmarks.shape[1]), np.float32)
-    registration._find_errors(seen, landmarks, motion, errors, weights)
-    x, y, values = landmarks[:3].astype(int)
-    warped = resampled(seen.astype(np.float32), motion, outside=1e6)[y, x]
-    inside = weights > 0
+    landmarks, motion, seen = _Landmarks.of(expected), camera(9, 1, 1.02, 1), np.float32(seen)
+    errors = landmarks.errors(seen, motion @ landmarks.grid.to_pixels)
+    x, y = pixels_of(landmarks)
+    warped, inside = resampled(seen, motion, outside=1e6)[y, x], errors > -256
     assert 0.8 < inside.mean() < 1 and (inside != (warped < 256)).sum() <= 2
-    np.testing.assert_allclose(errors[inside], (values - warped)[inside], atol=1)
+    np.testing.assert_allclose(errors[inside], (expected[y, x] - warped)[inside], atol=1)
+
+
+def test_the_slopes_say_how_the_values_change_with_the_homography():
+    rows, columns = np.indices((40, 60))
+    ramp = np.uint8(columns + 3 * rows)
+    landmarks = _Landmarks.of(ramp)
+    for entry, slopes in enumerate(landmarks.slopes):
+        step = np.eye(3) + 0.02 * np.eye(9)[entry].reshape(3, 3)
+        errors = landmarks.errors(np.float32(ramp), landmarks.grid.to_pixels @ step)
+        np.testing.assert_allclose(-errors, 0.02 * 30 * slopes, atol=0.15)
