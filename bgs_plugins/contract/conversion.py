@@ -23,7 +23,8 @@ _LEAST_EXCESS, _MOST_EXCESS, _EXCESS_LIMIT = 2.5, 20, 500
 
 def to_bgr(levels: Array) -> Image:
     """A contiguous, writable (H, W, 3) version of an 8-bit frame of any layout."""
-    levels = _packed(levels, np.uint8)
+    if levels.dtype != np.uint8 or not levels.flags.c_contiguous:
+        levels = _packed(levels, np.uint8)
     if levels.shape[2:] == (3,):
         return levels if levels.flags.writeable else levels.copy()
     code = cv2.COLOR_BGRA2BGR if levels.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR

@@ -16,7 +16,7 @@ _SPATIAL_SPREAD = 0.7
 # One very confident cell must not outvote the neighbours that look like the pixel.
 _LARGEST_VOTE = 4.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_BATCH = 144  # Cells whose votes fit the first-level cache. A power of two would alias in it.
+_VOTERS = 16  # The nine nearest cells, and seven without weight that fill a vector.
 _VOTE_COST = 4  # A vote takes about as long as this many pixels take in a simple kernel.
 
 
@@ -123,68 +123,48 @@ def _repeat(coarse: Mask, factor: int, mask: Mask) -> None:
 
 @cache
 def _nearness(factor: int) -> Floats:
-    """(factor, factor, 9): each neighbour's spatial weight on each pixel of a cell."""
+    """(factor, factor, _VOTERS): each voter's spatial weight on each pixel of a cell."""
     offsets = (np.arange(factor)[:, None] + 0.5) / factor - 0.5 - np.arange(-1, 2)
     along = np.exp(-(offsets**2) / _SPATIAL_SPREAD)
-    return np.asarray(np.einsum("yi,xj->yxij", along, along).reshape(factor, factor, 9), np.float32)
+    weights = np.zeros((factor, factor, _VOTERS), np.float32)
+    weights[..., :9] = np.einsum("yi,xj->yxij", along, along).reshape(factor, factor, 9)
+    return weights
 
 
 def _vote_in_cells(first: int, last: int, cells: Array, *arrays: Array) -> None:
-    work = np.zeros((10, 4, _BATCH), np.float32)
-    rows, columns = np.divmod(cells[first:last], arrays[0].shape[1])
-    _vote(rows, columns, work, *arrays)
+    _vote(cells[first:last], np.zeros((4, _VOTERS), np.float32), *arrays)
 
 
 @kernel
 def _vote(
-    rows: Array,
-    columns: Array,
-    work: Floats,
+    cells: Array,
+    voters: Floats,  # Room for their blue, green, red and log-odds.
     log_odds: Floats,
     small: Image,
     image: Image,
     nearness: Floats,
     mask: Mask,
 ) -> None:
-    """Cells are gathered into `work` in batches, so that the arithmetic runs across cells.
-
-    Its first nine entries are the voters' blue, green, red and log-odds. The last is the colour of
-    one pixel of each cell, and the sum of its votes.
-    """
-    factor, (small_height, small_width), (height, width) = len(nearness), log_odds.shape, mask.shape
-    largest = np.float32(_LARGEST_VOTE)
-    for start in range(0, len(rows), _BATCH):
-        count = len(rows) - start if start + _BATCH > len(rows) else _BATCH
-        row, column = rows[start:], columns[start:]
-        for voter in range(9):
-            for i in range(count):
-                y, x = row[i] + voter // 3 - 1, column[i] + voter % 3 - 1
-                at_y = np.uintp(y + (y < 0) - (y == small_height))
-                at_x = np.uintp(x + (x < 0) - (x == small_width))
-                vote = log_odds[at_y, at_x]
-                vote = vote if vote < largest else largest
-                work[voter, 3, i] = vote if vote > -largest else -largest
-                for channel in range(3):
-                    work[voter, channel, i] = small[at_y, at_x, channel]
-        for pixel in range(factor * factor):
-            down, across = divmod(pixel, factor)
-            for i in range(count):
-                y, x = row[i] * factor + down, column[i] * factor + across
-                if y < height and x < width:
-                    for channel in range(3):
-                        work[9, channel, i] = image[np.uintp(y), np.uintp(x), channel]
-                work[9, 3, i] = 0
-            for voter in range(9):
-                weight = nearness[down, across, voter]
-                for i in range(count):
-                    distance = np.float32(0)
-                    for channel in range(3):
-                        distance += abs(work[9, channel, i] - work[voter, channel, i])
-                    distance *= np.float32(1 / _COLOUR_SCALE)
-                    work[9, 3, i] += (
-                        work[voter, 3, i] * weight / (np.float32(1) + distance * distance)
-                    )
-            for i in range(count):
-                y, x = row[i] * factor + down, column[i] * factor + across
-                if y < height and x < width:
-                    mask[np.uintp(y), np.uintp(x)] = 255 if work[9, 3, i] > 0 else 0
+    factor, (height, width), largest = len(nearness), log_odds.shape, np.float32(_LARGEST_VOTE)
+    for cell in range(len(cells)):
+        row, column = cells[cell] // width, cells[cell] % width
+        for i in range(9):
+            y = np.uintp(np.minimum(np.maximum(row + i // 3 - 1, 0), height - 1))
+            x = np.uintp(np.minimum(np.maximum(column + i % 3 - 1, 0), width - 1))
+            voters[0, i], voters[1, i], voters[2, i] = (
+                small[y, x, 0],
+                small[y, x, 1],
+                small[y, x, 2],
+            )
+            voters[3, i] = np.minimum(np.maximum(log_odds[y, x], -largest), largest)
+        for down in range(np.minimum(factor, mask.shape[0] - row * factor)):
+            for across in range(np.minimum(factor, mask.shape[1] - column * factor)):
+                y, x = np.uintp(row * factor + down), np.uintp(column * factor + across)
+                blue, green, red = image[y, x, 0], image[y, x, 1], image[y, x, 2]
+                total = np.float32(0)
+                for i in range(_VOTERS):
+                    distance = abs(blue - voters[0, i]) + abs(green - voters[1, i])
+                    distance += abs(red - voters[2, i])
+                    unlikeness = np.float32(_COLOUR_SCALE**2) + distance * distance
+                    total += voters[3, i] * nearness[down, across, i] / unlikeness
+                mask[y, x] = 255 * (total > 0)

@@ -52,6 +52,8 @@ def in_bands(band_kernel: Callable[..., Any], shape: tuple[int, ...], *arguments
 
     The kernel's result for a row must not depend on where the bands are cut.
     """
-    count = max(1, min(_useful_threads(shape), shape[0]))
+    count = min(_useful_threads(shape), shape[0])
+    if count <= 1:
+        return [band_kernel(0, shape[0], *arguments)]
     cuts = [shape[0] * band // count for band in range(count + 1)]
     return together(shape, *(partial(band_kernel, *rows, *arguments) for rows in pairwise(cuts)))
