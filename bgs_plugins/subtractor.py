@@ -20,11 +20,6 @@ from .contract.parameters import Parameter
 from .contract.two_pass.background_estimate import estimate_background, obvious_objects
 from .contract.two_pass.recording import Recording, opening_length, read_recording
 from .kernels.arrays import Array, Floats, Image, Mask, mask_of
-from .kernels.full_background import (
-    learn_full_background,
-    replace_full_background,
-    sharpen_background,
-)
 from .kernels.scaling import shrink
 from .kernels.threads import together
 from .scene.shadows import confident_objects, find_shadows
@@ -168,17 +163,18 @@ class Subtractor(Method[State]):
         missing: Mask | None,
     ) -> Mask:
         """Advance the model by `small`, the shrunk `image`, and return the mask at full size."""
-        full = model.full_background if rate else None
+        full, held = model.full_background if rate else None, model.no_update_mask(known, missing)
 
         def finish_mask() -> None:
             model.draw_mask(small, image, known, missing)
-            if full is not None and self._shows_scene():
-                learn_full_background(full, image, model.mask, model.frames)
+            if full is not None and self._has_view_moved(model.state):
+                full.replace(image, model.log_odds, held)
+            elif full is not None and self._shows_scene():
+                full.learn(image, model.mask, model.frames)
 
-        self._advance(model, small, model.no_update_mask(known, missing), rate, finish_mask)
-        if full is not None and self._has_view_moved(model.state):
-            background = self._aligned_background(model.state, sharp=False)
-            replace_full_background(full, image, model.mask, background, model.factor)
+        self._advance(model, small, held, rate, finish_mask)
+        if full is not None and not self._has_view_moved(model.state):
+            full.remove_objects(lambda: self._aligned_background(model.state))
         if not self.detectShadows:
             return model.mask
         mask = model.with_shadows(self._shadows(model, small), self.shadowValue, small, image)
@@ -232,7 +228,7 @@ class Subtractor(Method[State]):
             return self._new_model(refined(self._full_background(model), image, gain, offset))
         self._rescale(model.state, gain, offset)
         if (full := model.full_background) is not None:
-            cv2.addWeighted(full, gain, full, 0, offset, full)
+            cv2.addWeighted(full.image, gain, full.image, 0, offset, full.image)
         return model
 
     def _background_image(self) -> Image | None:
@@ -240,7 +236,7 @@ class Subtractor(Method[State]):
 
     def _full_background(self, model: Model[State]) -> Image:
         small, full = self._aligned_background(model.state), model.full_background
-        return small if full is None else sharpen_background(small, full, model.factor)
+        return small if full is None else full.picture(small)
 
     def _shadows(self, model: Model[State], small: Image) -> Array:
         background = self._aligned_background(model.state)

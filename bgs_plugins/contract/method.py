@@ -66,11 +66,8 @@ class Method(SubtractorBase, Generic[State]):
         """The learning rate after `frames` frames: a plain mean, until `history` is reached."""
         return 1 / min(frames + 1, self.history)
 
-    def _aligned_background(self, state: State, sharp: bool = True) -> Image:
-        """The background as it lies in the last frame that was learnt, if the camera can move.
-
-        Unless it must be `sharp`, it may be interpolated more cheaply.
-        """
+    def _aligned_background(self, state: State) -> Image:
+        """The background as it lies in the last frame that was learnt, if the camera can move."""
         return self._background(state)
 
     def _has_view_moved(self, state: State) -> bool:

@@ -18,7 +18,8 @@ or nowhere, so that it keeps its starting value. A name also stands for all the 
 
 _COMMON: dict[str, Source] = {
     "log_odds": "evidence",
-    "full_background": "plate",
+    "full_background.image": "plate",
+    "full_background.objects": None,
     "all_black": "black",
 }
 

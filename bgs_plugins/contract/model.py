@@ -7,7 +7,12 @@ from typing import Generic, Self, TypeVar
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Floats, Image, Mask
+from ..kernels.arrays import Array, Floats, Image, Mask, mask_of
+from ..kernels.full_background import (
+    learn_full_background,
+    replace_full_background,
+    sharpen_background,
+)
 from ..kernels.scaling import enlarge, restore_outlines, shrink, shrink_mask
 from .model_file import stored
 
@@ -44,6 +49,45 @@ class Learning:
 
 
 @dataclass
+class FullBackground:
+    """The fine detail of a background that is modelled at a reduced size.
+
+    A moving camera's is its last frame. The objects are removed only when it is read, or when the
+    camera stops, because the next frame usually replaces it first.
+    """
+
+    image: Image = stored("image")  # (H, W, 3)
+    objects: Mask = stored("objects")  # At the working size: those that `image` still shows.
+    factor: int = stored(None)
+
+    def learn(self, frame: Image, foreground: Mask, frame_number: int) -> None:
+        """Learn a fixed camera's `frame`, but not the blurred outline of a slow object."""
+        learn_full_background(self.image, frame, foreground, frame_number, with_margin=True)
+
+    def replace(self, frame: Image, log_odds: Floats, held: Mask) -> None:
+        """Take a moving camera's `frame`. The other two are at the working size."""
+        np.copyto(self.image, frame)
+        self.objects = mask_of(log_odds > 0) | held
+
+    def remove_objects(self, background: Callable[[], Image]) -> None:
+        """Put the model's small `background` in the place of any objects."""
+        if cv2.countNonZero(self.objects):
+            self.image = self._without_objects(background())
+            self.objects.fill(0)
+
+    def picture(self, background: Image) -> Image:
+        """The model's small `background` at full size."""
+        full = self._without_objects(background) if cv2.countNonZero(self.objects) else self.image
+        return sharpen_background(background, full, self.factor)
+
+    def _without_objects(self, background: Image) -> Image:
+        full = np.empty_like(self.image)
+        objects = enlarge(self.objects, self.factor, full.shape)
+        replace_full_background(full, self.image, objects, background, self.factor)
+        return full
+
+
+@dataclass
 class Model(Generic[State]):
     """Everything learnt from one stream of frames."""
 
@@ -52,7 +96,7 @@ class Model(Generic[State]):
     log_odds: Floats = stored("log_odds")  # The last frame's, at the working size.
     mask: Mask = stored("mask")  # The last frame's, before shadows are marked.
     unseen: Mask = stored("unseen")  # At the working size: hidden in every frame so far.
-    full_background: Image | None = stored("full_background")  # If the working size is reduced.
+    full_background: FullBackground | None = stored("full_background")  # If `factor` is above 1.
     all_black: bool = stored("all_black")  # Whether every frame so far was black.
     factor: int = stored(None)  # The frame's size over the working size.
 
@@ -71,13 +115,14 @@ class Model(Generic[State]):
             mean = np.rint(cv2.mean(image, ~hidden)[:3]).astype(np.uint8)
             image = np.where(hidden[..., None] != 0, mean, image)
         small = shrink(image, factor)
+        nothing = np.zeros(small.shape[:2], np.uint8)
         model = cls(
             state=start_state(small),
             frames=1,
             log_odds=np.full(small.shape[:2], -_MAX_LOG_ODDS),
             mask=np.zeros(image.shape[:2], np.uint8) if known is None else known.copy(),
-            unseen=np.zeros(small.shape[:2], np.uint8),
-            full_background=image.copy() if factor > 1 else None,
+            unseen=nothing.copy(),
+            full_background=FullBackground(image.copy(), nothing, factor) if factor > 1 else None,
             all_black=is_black(image),
             factor=factor,
         )
@@ -86,7 +131,11 @@ class Model(Generic[State]):
 
     def no_update_mask(self, known: Mask | None, missing: Mask | None) -> Mask:
         """255 at the working pixels that touch known foreground, or that have no value at all."""
-        held = np.zeros_like(self.unseen) if known is None else shrink_mask(known, self.factor)
+        held = (
+            np.zeros(self.unseen.shape, np.uint8)
+            if known is None
+            else shrink_mask(known, self.factor)
+        )
         return held if missing is None else held | ~shrink_mask(~missing, self.factor)
 
     def draw_mask(

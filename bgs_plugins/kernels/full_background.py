@@ -7,14 +7,18 @@ from .arrays import Image, Mask
 from .scaling import enlarge, shrink
 
 _ROWS_APART = 8  # Fine detail changes slowly, so each frame refreshes one row in eight.
+_MARGIN = np.ones((3, 2 * _ROWS_APART + 1), np.uint8)  # Eight pixels each way, in those rows.
 
 
-def learn_full_background(full: Image, image: Image, foreground: Mask, frame_number: int) -> None:
+def learn_full_background(
+    full: Image, image: Image, foreground: Mask, frame_number: int, with_margin: bool = False
+) -> None:
     """Outside `foreground`, move some rows of (H, W, 3) `full` a quarter towards `image`."""
     rows = slice(frame_number % _ROWS_APART, None, _ROWS_APART)
     if rows.start < len(full):
+        hidden = cv2.dilate(foreground[rows], _MARGIN) if with_margin else foreground[rows]
         blended = cv2.addWeighted(full[rows], 0.75, image[rows], 0.25, 0)
-        cv2.copyTo(blended, ~foreground[rows], full[rows])
+        cv2.copyTo(blended, cv2.bitwise_not(hidden), full[rows])
 
 
 def replace_full_background(

@@ -13,7 +13,7 @@ from ..kernels.scaling import shrink
 from ..subtractor import Learning, ReducingSubtractor
 from .stage import SceneStage
 from .view import SURE, SceneState, View
-from .warping import IDENTITY, ModelWarp, enlarged, resampled
+from .warping import ModelWarp, enlarged, inverse, is_identity, resampled
 
 # Parallax and changing reflections outdate the model of a moving camera within about ten frames.
 _MOVING_RATE = 0.1
@@ -101,12 +101,12 @@ class SceneSubtractor(ReducingSubtractor[State]):
             learning = replace(learning, rate=max(learning.rate, _MOVING_RATE))
         return self._segment(state, image, view, learning)
 
-    def _aligned_background(self, state: State, sharp: bool = True) -> Image:
+    def _aligned_background(self, state: State) -> Image:
         background, pose = self._background(state), state.stage.camera.learnt_pose
-        if np.array_equal(pose, IDENTITY):
+        if is_identity(pose):
             return background
-        to_model = enlarged(np.linalg.inv(pose), self.scene_factor)
-        return resampled(background, to_model, cv2.INTER_CUBIC if sharp else cv2.INTER_LINEAR)
+        to_model = enlarged(inverse(pose), self.scene_factor)
+        return resampled(background, to_model, cv2.INTER_CUBIC)
 
     def _has_view_moved(self, state: State) -> bool:
         return state.stage.has_view_moved

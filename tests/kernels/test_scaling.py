@@ -80,6 +80,15 @@ def test_the_full_background_learns_in_every_eighth_row(frame_number):
     assert np.array_equal(full, expected)
 
 
+def test_the_full_background_can_keep_a_margin_from_objects():
+    full, foreground = np.zeros((40, 40, 3), np.uint8), np.zeros((40, 40), np.uint8)
+    foreground[19, 20] = 255
+    learn_full_background(full, full + 200, foreground, 3, with_margin=True)
+    expected = np.full((5, 40, 3), 50)
+    expected[1:4, 12:29] = 0
+    assert np.array_equal(full[3::8], expected)
+
+
 def test_the_background_takes_its_detail_from_the_full_one_and_its_brightness_from_the_model():
     full = random_image((31, 41)) // 2
     sharp = sharpen_background(shrink(full + 40, 3), full, 3)

@@ -68,6 +68,17 @@ def test_the_background_image_is_sharp_and_lies_under_the_last_frame(method, dow
     assert ours > 0.8 * sharp
 
 
+def test_the_background_image_shows_no_object_in_a_pan_or_after_it(method):
+    subtractor, expected = panned(method, downscale=2), view(*pose(29))
+    under = cv2.erode(truth(29), np.ones((5, 5))) > 0
+    pictures = [subtractor.getBackgroundImage()]
+    for _ in range(12):
+        subtractor.apply(frame(29))
+    assert subtractor.getSceneState() == "normal"
+    for picture in (*pictures, subtractor.getBackgroundImage()):
+        assert cv2.absdiff(picture, expected)[under].mean() < 15
+
+
 def test_a_model_saved_in_a_pan_carries_on_exactly(method, tmp_path):
     subtractor = panned(method)
     subtractor.save(tmp_path / "model.npz")
