@@ -3,49 +3,112 @@
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Floats, Indices, Mask
+from ..kernels.arrays import Array, Floats, Indices, Mask, mask_of
 from ..kernels.jit import inline, kernel
 
 # Edges of less contrast than this, in grey levels summed over the channels, count for little.
 _FAINT_EDGE = np.float32(12)
-# The outline score that a small blob needs on static background, and on dynamic background, where
-# a branch against the sky has a real edge. Strong evidence makes up for part of it.
+# Blobs are validated up to this many pixels. A larger one may be an object and its ghost.
+_SMALL_BLOB = 1600
+# The outline score that a small blob needs on static background, and that a speck needs on dynamic
+# background, where a branch against the sky has a real edge. Strong evidence makes up for some.
 _MIN_STATIC_SCORE, _MIN_DYNAMIC_SCORE = 0.1, 0.8
 _EVIDENCE_WEIGHT = 0.5
+SETTLING_FRAMES = 75
+"""Background dynamics take this many frames to learn."""
+# Until then, this many blobs below this score are the sign of them.
+_MANY_BLOBS, _UNCLEAR_SCORE = 3, 0.4
+# A ghost is still: it differs from the frame before by less than this share of its difference from
+# the background, on average over this window.
+_STILL_SHARE, _STILL_WINDOW = 0.3, (5, 5)
+# The still part of a blob is a ghost below this score, if its share of the blob's outline is this
+# many times the root of its area. The plain inside of a moving object has less.
+_MAX_PART_SCORE, _MIN_PART_OUTLINE = -0.1, 2.5
 
 
 class LabelledBlobs:
-    """The blobs of one frame's (H, W) mask: their `labels`, and an outline score for each label."""
+    """The blobs of one frame's (H, W) mask, at 1 / `factor` of the working size.
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.labels = np.zeros(shape, np.int32)
-        self.scores: Floats = np.ones(1, np.float32)
+    They are kept as their `pixels`' flat indices and `labels`, and an outline score for each label.
+    """
+
+    def __init__(self, shape: tuple[int, ...], factor: int = 1) -> None:
+        self._plane, self._pixel_area = np.zeros(shape, np.int32), factor * factor
+        self.accept(np.zeros(shape, np.uint8))
 
     def accept(self, mask: Mask) -> None:
         """Take all of `mask` for one certain object."""
-        np.copyto(self.labels, mask != 0)
-        self.scores = np.ones(2, np.float32)
+        self.pixels = _flat_indices(mask)
+        self.labels: Array = np.ones_like(self.pixels)
+        self.scores: Floats = np.ones(2, np.float32)
 
-    def score(self, mask: Mask, image: Array, background: Array) -> None:
-        """Label the blobs of `mask`, and give them their `outline_scores`."""
-        self.scores = outline_scores(mask, image, background, self.labels)
+    def score(self, mask: Mask, image: Array, background: Array, ghosts: Mask | None) -> None:
+        """Label the blobs of `mask`, and give them their `outline_scores`.
 
-    def drop_unclear(self, mask: Mask, evidence: Floats, static: Mask, max_area: int) -> None:
-        """Take out of `mask` the blobs of at most `max_area` pixels that are no clear objects:
-        leaves, water, patches of light and ghosts. They keep their labels, so that they are learnt.
+        Known `ghosts` are taken out of `mask`, and get a label of their own.
         """
-        if not (self.scores[1:] < _MIN_DYNAMIC_SCORE).any():
+        self.pixels = _flat_indices(mask)
+        if ghosts is not None:
+            mask &= ~ghosts
+        self.scores = outline_scores(mask, image, background, self._plane)
+        self.scores[0] = -1  # Of `pixels`, only the ghosts have label 0.
+        self.labels = self._plane.take(self.pixels).astype(np.intp)
+
+    def paint(self, values: Array) -> Mask:
+        """An (H, W) plane with each label's 8-bit value, and 0 outside the blobs."""
+        plane = np.zeros(self._plane.shape, np.uint8)
+        plane.ravel()[self.pixels] = values.take(self.labels)
+        return plane
+
+    def drop_unclear(self, mask: Mask, evidence: Floats, static: Mask, leaf_area: int) -> None:
+        """Take out of `mask` the small blobs that are no clear objects: leaves, water, patches of
+        light and ghosts. They keep their labels, so that they are learnt.
+
+        A new model does not know yet what is `static`. If there are many unclear blobs, those of up
+        to `leaf_area` pixels then need a clear outline whatever their `evidence`.
+        """
+        scores, count = self.scores, len(self.scores)
+        if min(scores[1:].tolist(), default=1) >= _MIN_DYNAMIC_SCORE:
             return
-        pixels = np.flatnonzero(mask != 0)
-        labels, count = self.labels.take(pixels), len(self.scores)
-        needed = np.where(static.take(pixels), _MIN_STATIC_SCORE, _MIN_DYNAMIC_SCORE)
-        needed -= _EVIDENCE_WEIGHT * evidence.take(pixels)
-        areas = np.bincount(labels, minlength=count)
-        is_dropped = (areas <= max_area) & (
-            self.scores * areas < np.bincount(labels, needed, count)
+        sizes = np.maximum(np.bincount(self.labels, minlength=count), 1)
+        dynamic, strength = (
+            np.bincount(self.labels, values, count) / sizes
+            for values in (static.take(self.pixels) == 0, evidence.take(self.pixels))
         )
-        mask.ravel()[pixels[is_dropped[labels]]] = 0
-        np.minimum(self.scores, 0, out=self.scores, where=is_dropped)
+        smallness = 1 - sizes * (self._pixel_area / _SMALL_BLOB)
+        needed = (_MIN_DYNAMIC_SCORE - _MIN_STATIC_SCORE) * dynamic * smallness
+        needed += _MIN_STATIC_SCORE - _EVIDENCE_WEIGHT * strength
+        is_dropped = (smallness >= 0) & (scores < needed)
+        if leaf_area and np.count_nonzero(scores[1:] < _UNCLEAR_SCORE) >= _MANY_BLOBS:
+            is_dropped |= (scores < 1) & (sizes * self._pixel_area <= leaf_area)
+        mask.ravel()[self.pixels[is_dropped[self.labels]]] = 0
+        np.minimum(scores, 0, out=scores, where=is_dropped)
+
+
+def _flat_indices(mask: Mask) -> Array:
+    return np.flatnonzero(mask != 0)  # Booleans are searched several times faster than bytes.
+
+
+def attached_ghosts(
+    mask: Mask, young: Mask, image: Array, background: Array, previous: Array
+) -> Mask | None:
+    """The ghosts in (H, W) `mask`, if any, even those that still touch the objects that left them.
+
+    They are sought where the (C, H, W) `background` is `young`, and so may show an object. Of the
+    parts of blobs that are still since the (H, W) `previous` brightness, they fail the ghost test.
+    """
+    if not cv2.countNonZero(still := mask & young):
+        return None
+    motion, difference = (
+        cv2.blur(cv2.absdiff(image[0], each), _STILL_WINDOW) for each in (previous, background[0])
+    )
+    still &= mask_of(motion < cv2.convertScaleAbs(difference, alpha=_STILL_SHARE))
+    parts = np.empty(mask.shape, np.int32)
+    count, _ = cv2.connectedComponents(still, parts)
+    scores, lengths = _score_outlines(mask, parts, count, image, background)
+    areas = np.bincount(parts[still != 0], minlength=count)
+    is_ghost = (scores < _MAX_PART_SCORE) & (lengths > _MIN_PART_OUTLINE * np.sqrt(areas))
+    return mask_of(is_ghost[parts]) & still if is_ghost[1:].any() else None
 
 
 def clean_up(mask: Mask, allowed: Mask | None = None, size: int = 5) -> Mask:
@@ -73,12 +136,19 @@ def outline_scores(mask: Mask, image: Array, background: Array, labels: Indices)
     or of swaying leaves scores about 0.
     """
     count, _ = cv2.connectedComponents(mask, labels)
+    return _score_outlines(mask, labels, count, image, background)[0]
+
+
+def _score_outlines(
+    mask: Mask, labels: Indices, count: int, image: Array, background: Array
+) -> tuple[Floats, Floats]:
+    """For each of `count` labels, the score and the length of its part of `mask`'s outline."""
     sums = np.zeros((count, 6), np.float32)
     _sum_along_outlines(mask, labels, image, background, sums)
-    means = sums[:, 1:] / sums[:, :1].clip(1)
+    means = sums[:, 1:] / np.maximum(sums[:, :1], 1)
     inside, outside = means[:, 1:3], means[:, 3:5]
     new, old = (np.abs(inside - outside) / (inside + outside + _FAINT_EDGE)).T
-    return np.asarray(means[:, 0] + new - old)
+    return means[:, 0] + new - old, sums[:, 0]
 
 
 @kernel

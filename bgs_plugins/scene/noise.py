@@ -45,22 +45,29 @@ class NoiseEstimate:
     def start(cls, image: Image) -> Self:
         return cls(_sample_gradients(image), np.zeros(3, np.float32))
 
-    def measure(self, image: Image) -> None:
+    def measure(self, image: Image, is_camera_moving: bool = False) -> None:
         """Bring the estimate up to date with the next (H, W, 3) frame."""
         gradients = _sample_gradients(image)
         change = np.abs(gradients - self.last_gradients)
         self.last_gradients = gradients
         if np.count_nonzero(change[0]) > _MIN_CHANGED_SHARE * change.shape[1]:
-            self.measurements = min(self.measurements + 1, _MEMORY)
-            rank = change.shape[1] // 2
+            change.sort()
             # Each change sums four noisy values, so its deviation is twice theirs.
-            measured = np.partition(change, rank)[:, rank] / (2 * _MEDIAN_ABSOLUTE)
+            measured = change[:, change.shape[1] // 2] / (2 * _MEDIAN_ABSOLUTE)
+            if is_camera_moving and self.measurements:  # Motion can only add to a measurement.
+                measured, self.measurements = np.minimum(measured, self.deviations), 0
+            self.measurements = min(self.measurements + 1, _MEMORY)
             self.deviations += (measured - self.deviations) / self.measurements
 
     @property
     def is_young(self) -> bool:
         """Whether the estimate still rests on few frames."""
         return self.measurements < _MEMORY
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether there is enough noise for `blur` to do anything."""
+        return bool(self.deviations[0] >= _NOISE_OF_UNIT_BLUR * _MIN_BLUR**2)
 
     @property
     def variances(self) -> Floats:
@@ -70,9 +77,9 @@ class NoiseEstimate:
 
     def blur(self, planes: Array) -> float:
         """Blur (3, H, W) `planes` in place. Return the share of the noise's variance left."""
-        sigma = math.sqrt(self.deviations[0] / _NOISE_OF_UNIT_BLUR)
-        if sigma < _MIN_BLUR:
+        if not self.is_strong:
             return 1.0
+        sigma = math.sqrt(self.deviations[0] / _NOISE_OF_UNIT_BLUR)
         size = 2 * math.ceil(2 * sigma - 0.3) + 1  # About two deviations to each side.
         for plane in planes:
             cv2.GaussianBlur(plane, (size, size), sigma, plane)

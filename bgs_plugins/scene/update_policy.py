@@ -9,17 +9,20 @@ import numpy as np
 
 from ..contract.model import Learning
 from ..contract.model_file import stored
-from ..kernels.arrays import Array, Floats, Indices, Mask
+from ..kernels.arrays import Array, Floats, Indices, Mask, mask_of
 from ..kernels.jit import kernel
 from .blobs import LabelledBlobs
 
 # A blob's class, by its outline score. Where the rims of two blobs meet, the higher class wins.
 _BACKGROUND, _GHOST, _UNCLEAR, _OBJECT = range(4)
+_BLOB_CLASSES = np.array([_GHOST, _UNCLEAR, _OBJECT], np.uint8)
+_RIM = np.ones((3, 3), np.uint8)
 # Outlines score about 0 by chance, so both limits keep a margin from it.
 _MAX_GHOST_SCORE, _MIN_OBJECT_SCORE = -0.05, 0.1
 # Much foreground is more often an error, so the limit for objects rises with its share, to a cap.
 _OBJECT_SCORE_SLOPE, _OBJECT_SCORE_CAP = 0.7, 0.42
 _GHOST_FRAMES = 4  # A pixel must be in a ghost for this long, as one frame's score may be wrong.
+_YOUNG_FRAMES = 5  # Background that was seen in fewer frames may be an object that is passing.
 # Above this foreground age, a gap in the mask is more likely a miss than uncovered background.
 _MAX_AGE_TO_LEARN = 8
 # Each frame as background takes 4 and a sixteenth off the age, so that no age lasts 100 frames.
@@ -54,6 +57,11 @@ class UpdatePolicy:
     def start(cls, shape: tuple[int, ...]) -> Self:
         return cls(np.ones(shape, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.int32))
 
+    @property
+    def young(self) -> Mask:
+        """(H, W): where the background has been seen in only a few frames."""
+        return mask_of(self.frames_learnt < _YOUNG_FRAMES)
+
     def is_occluded(self, mask: Mask) -> bool:
         """Whether foreground `mask` leaves too little in view to judge illumination or ghosts."""
         if cv2.countNonZero(mask) <= _OCCLUDED_SHARE * mask.size:
@@ -83,12 +91,10 @@ class UpdatePolicy:
         times, are replaced at rate 1. Lasting `outliers` outside the blobs are not learnt either:
         they may be the leading edge of a slow object, which is too thin for the mask at first.
         """
-        labels, scores = blobs.labels, blobs.scores
-        share = cv2.countNonZero(labels) / labels.size
+        share = len(blobs.pixels) / rates.size
         object_score = min(_MIN_OBJECT_SCORE + _OBJECT_SCORE_SLOPE * share, _OBJECT_SCORE_CAP)
-        classes = (np.digitize(scores, (_MAX_GHOST_SCORE, object_score)) + _GHOST).astype(np.uint8)
-        classes[0] = _BACKGROUND
-        with_rims = cv2.dilate(classes.take(labels, mode="wrap"), np.ones((3, 3), np.uint8))
+        ranks = np.array((_MAX_GHOST_SCORE, object_score)).searchsorted(blobs.scores, "right")
+        with_rims = cv2.dilate(blobs.paint(_BLOB_CLASSES.take(ranks)), _RIM)
         counts = self.frames_learnt, self.foreground_age, self.ghost_age
         _plan(with_rims, outliers, no_update, np.float32(rate), absorb_after, *counts, rates)
 

@@ -1,11 +1,14 @@
 """The main methods, with their defaults, in the conditions of `camera_cases`."""
 
+from functools import partial
+
 import camera_cases as cases
 import numpy as np
 import pytest
 
 import bgs_plugins
-from bgs_plugins.evaluation.benchmarks.scene_runs import read_backdrop
+from bgs_plugins.evaluation.benchmarks.hard_scenes import CHECKS
+from bgs_plugins.evaluation.benchmarks.scene_runs import SceneRunner, read_backdrop
 from bgs_plugins.synthetic import effects
 from bgs_plugins.synthetic.catalogue import cameras
 from bgs_plugins.synthetic.catalogue.scene import SIZE, Backdrop, Scene
@@ -26,6 +29,25 @@ def backdrop(request):
 @pytest.mark.parametrize("challenge", cases.CHALLENGES)
 def test_a_walker_is_found(method, backdrop, challenge):
     assert cases.f_measure(bgs_plugins.create(method), cases.walk(backdrop, challenge)) >= 0.7
+
+
+@papers_methods
+@pytest.mark.parametrize(
+    ("challenge", "path"),
+    [
+        # Each has the backdrop on which it is hardest, or the drawn street.
+        ("Pan and zoom", "photos/flowers-lossless.png"),
+        ("Cut", None),
+        ("Cut", "cdnet/baseline/office"),
+        ("Rain, snow, leaves, water", "photos/flowers-lossless.png"),
+    ],
+)
+def test_a_hard_scene_is_passed(method, challenge, path, request):
+    scenery = (
+        read_backdrop(request.getfixturevalue("real_data") / path) if path else Backdrop.drawn()
+    )
+    runner = SceneRunner(partial(bgs_plugins.create, method), scenery)
+    assert [c.figure for c in CHECKS[challenge] if not c.passes(c.worst([runner]))] == []
 
 
 @papers_methods

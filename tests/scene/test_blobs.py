@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import binary_fill_holes
 
-from bgs_plugins.scene.blobs import LabelledBlobs, clean_up, outline_scores
+from bgs_plugins.scene.blobs import LabelledBlobs, attached_ghosts, clean_up, outline_scores
 
 
 def test_clean_up_drops_specks_and_fills_only_allowed_holes():
@@ -46,11 +46,54 @@ def test_roughness_tells_a_plain_object_on_gravel_from_its_ghost():
     assert outline_scores(mask, gravel, covered, labels)[1] < -0.4
 
 
+def kept(sizes, scores, evidence=0, dynamic=False, leaf_area=0):
+    """Which of some blobs, each a row of pixels, `drop_unclear` leaves in the mask."""
+    mask = 255 * np.uint8(np.arange(2000) < np.array(sizes)[:, None])
+    blobs = LabelledBlobs(mask.shape)
+    blobs.accept(mask)
+    blobs.labels, blobs.scores = blobs.pixels // 2000 + 1, np.float32([-1, *scores])
+    static = np.full_like(mask, 0 if dynamic else 255)
+    blobs.drop_unclear(mask, np.full(mask.shape, evidence, np.float32), static, leaf_area)
+    assert (blobs.scores[1:][mask[:, 0] == 0] <= 0).all()
+    return list(mask[:, 0] == 255)
+
+
 def test_only_small_unclear_blobs_are_dropped_and_more_so_on_dynamic_background():
-    blobs = LabelledBlobs((1, 10))
-    blobs.labels[:] = 1, 0, 2, 2, 0, 3, 0, 4, 0, 5
-    blobs.scores = np.float32([0, 0.05, 0.05, 0.05, 0.5, 0.5])
-    mask, static = 255 * np.uint8(blobs.labels > 0), 255 * np.uint8(blobs.labels < 5)
-    blobs.drop_unclear(mask, np.float32(blobs.labels == 3), static, max_area=1)
-    assert list(np.unique(blobs.labels[mask > 0])) == [2, 3, 4]
-    assert blobs.scores[1] == blobs.scores[5] == 0
+    assert kept([10, 10, 2000], [0.05, 0.5, 0.05]) == [False, True, True]
+    assert kept([10], [0.05], evidence=1) == [True]
+    assert kept([10, 10, 1200], [0.5, 0.9, 0.5], dynamic=True) == [False, True, True]
+
+
+def test_a_new_model_takes_many_unclear_blobs_for_leaves():
+    assert kept([50, 50], [0.3, 0.3], evidence=1, leaf_area=100) == [True, True]
+    sizes, scores = [50, 50, 150, 50], [0.3, 0.3, 0.3, 1.2]
+    assert kept(sizes, scores, evidence=1, leaf_area=100) == [False, False, True, True]
+
+
+def box_at(left):
+    image = np.full((1, 40, 80), 100, np.uint8)
+    image[:, 2:38, left : left + 20] = np.arange(160, 200, 2)
+    return image
+
+
+def test_a_ghost_is_found_while_it_touches_its_object_but_only_in_young_background():
+    background, previous, image = box_at(10), box_at(26), box_at(30)
+    mask, young = 255 * np.uint8(image[0] != background[0]), np.full((40, 80), 255, np.uint8)
+    ghosts = attached_ghosts(mask, young, image, background, previous[0])
+    assert ghosts[10:30, 10:24].all() and not ghosts[:, 30:].any()
+    assert attached_ghosts(mask, ~young, image, background, previous[0]) is None
+
+    blobs = LabelledBlobs(mask.shape)
+    blobs.score(mask, image, background, ghosts)
+    signs = blobs.paint(np.uint8(np.sign(blobs.scores) + 2))
+    assert list(signs[20, [5, 15, 40]]) == [0, 1, 3]
+    assert list(mask[20, [15, 40]]) == [0, 255]
+
+
+@pytest.mark.parametrize("step", [0, 4])
+def test_no_part_of_a_plain_object_on_gravel_is_a_ghost(step):
+    gravel = np.random.default_rng(0).normal(120, 15, (1, 40, 80)).astype(np.uint8)
+    previous, image = gravel.copy(), gravel.copy()
+    previous[:, 10:30, 30 - step : 50 - step] = image[:, 10:30, 30:50] = 200
+    mask, young = 255 * np.uint8(image[0] != gravel[0]), np.full((40, 80), 255, np.uint8)
+    assert attached_ghosts(mask, young, image, gravel, previous[0]) is None

@@ -9,7 +9,8 @@ NOWHERE = np.zeros((1, 1), np.uint8)
 
 def blobs_of(labels, scores):
     blobs = LabelledBlobs(np.shape(labels))
-    blobs.labels[:], blobs.scores = labels, np.float32(scores)
+    blobs.pixels = np.flatnonzero(labels)
+    blobs.labels, blobs.scores = np.take(labels, blobs.pixels), np.float32(scores)
     return blobs
 
 

@@ -13,14 +13,14 @@ import cv2
 import numpy as np
 
 from ...contract.model_file import stored
-from ...kernels.arrays import Floats, Image, Mask, mask_of
+from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
 from ...kernels.full_background import (
     learn_full_background,
     replace_full_background,
     sharpen_background,
 )
 from ...kernels.scaling import shrink
-from ...scene.blobs import LabelledBlobs, clean_up
+from ...scene.blobs import SETTLING_FRAMES, LabelledBlobs, attached_ghosts
 from ...scene.illumination import is_uneven, texture_change, unlit_pixels, update_local_gain
 from ...scene.noise import NoiseEstimate
 from ...scene.update_policy import MAX_OUTLIER_AGE, UpdatePolicy
@@ -37,7 +37,7 @@ _MAX_PERIODIC_RATE = 0.04  # At any higher learning rate, every task runs on eve
 _MAX_STATIC_VARIANCE, _DYNAMIC_SHARE, _DYNAMIC_WINDOW = 25, 0.25, 15
 _OUTLIER_DISTANCE = 3.0  # Deviations.
 _THRESHOLD = 3.5  # A foreground pixel's least distance from its mean, in deviations.
-_SMALL_BLOB = 400  # Pixels. A larger blob may be an object that has merged with its ghost.
+_LEAF_AREA = 160  # Pixels. The patches ignore larger moving parts of the background from the start.
 # The patches' means are encoded again when this share of the background has become brighter or
 # darker by this share plus these grey levels. Smaller changes do not pass equation 8.
 _RELIT_AREA, _RELIT_SHARE, _RELIT_LEVELS = 0.03, 0.06, 2
@@ -48,7 +48,7 @@ class _PixelBuffers:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.comparison = PixelComparison(shape)
-        self.blobs = LabelledBlobs(shape)
+        self.blobs = LabelledBlobs(shape, HALF)
         self.rates: Floats = np.zeros(shape, np.float32)
         self.evidence: Floats = np.zeros(shape, np.float32)
         self.has_measured_gain = False
@@ -63,6 +63,7 @@ class PixelStage:
     noise: NoiseEstimate = stored("noise")
     policy: UpdatePolicy = stored("policy")
     mask: Mask = stored("mask")  # The last frame's foreground.
+    luma: Array = stored("luma")  # The last frame's brightness.
     static: Mask = stored("static")  # Where the background does not move.
     local_gain: Floats = stored("local_gain")  # The last frame's, on the model's brightness.
     encoded_brightness: Floats = stored("encoded_brightness")  # Of the last `relit_background`.
@@ -82,6 +83,7 @@ class PixelStage:
             noise=NoiseEstimate.start(small),
             policy=UpdatePolicy.start(shape),
             mask=np.zeros(shape, np.uint8),
+            luma=work.comparison.seen[0].copy(),
             static=np.full(shape, 255, np.uint8),
             local_gain=gain,
             encoded_brightness=_brightness(work.comparison, gain),
@@ -97,10 +99,10 @@ class PixelStage:
         """Whether the scene stage should check this frame, at this learning rate."""
         return self._is_due(_SCENE_CHECK, rate)
 
-    def measure_noise(self, image: Image, rate: float) -> None:
+    def measure_noise(self, image: Image, view: View, rate: float) -> None:
         """Update the noise estimate from the (H, W, 3) frame, if that is due."""
         if rate > 0 and self._is_due(_NOISE_CHECK, rate):
-            self.noise.measure(shrink(image, HALF))
+            self.noise.measure(shrink(image, HALF) if view.is_warped else view.image, view.moving)
 
     def relight(self, gain: Floats, offset: float = 0.0, seen: Image | None = None) -> None:
         """Change the model as if each frame had been (3,) `gain` x frame + `offset`."""
@@ -116,6 +118,7 @@ class PixelStage:
         cv2.convertScaleAbs(model.mean.clip(0, None, out=model.mean), model.image)
         warp.planes(model.variance)
         warp.planes(self.mask)
+        warp.planes(self.luma, interpolation=cv2.INTER_LINEAR)
         warp.planes(self.static)
         warp.planes(self.local_gain, 1)
         warp.fields(self.policy, UpdatePolicy.start(self.mask.shape))
@@ -173,23 +176,21 @@ class PixelStage:
             return work.evidence
         threshold = _THRESHOLD * math.sqrt(sensitivity)
         snap(vote, tau, threshold, work.comparison, self.model.variance[0], work.evidence)
-        found = mask_of(work.evidence > 0)
-        self.mask = clean_up(found, size=3) | found  # A speck may be a distant person.
+        self.mask = mask_of(work.evidence > 0)
         return work.evidence
 
-    def validate_blobs(self, recover: bool) -> None:
-        """To `recover`, score the blobs and drop the unclear ones. Fit the evidence to the mask."""
-        blobs, comparison, evidence = (
-            self.scratch.blobs,
-            self.scratch.comparison,
-            self.scratch.evidence,
-        )
-        if recover and self.mask.any() and not self.policy.is_occluded(self.mask):
-            blobs.score(self.mask, comparison.seen, comparison.expected)
-            blobs.drop_unclear(self.mask, evidence, self.static, _SMALL_BLOB)
+    def validate_blobs(self, view: View, recover: bool) -> None:
+        """To `recover`, score the blobs, and take ghosts and unclear ones out of the evidence."""
+        mask, blobs, evidence = self.mask, self.scratch.blobs, self.scratch.evidence
+        images = self.scratch.comparison.seen, self.scratch.comparison.expected
+        if recover and cv2.countNonZero(mask) and not self.policy.is_occluded(mask):
+            blobs.score(mask, *images, attached_ghosts(mask, self.policy.young, *images, self.luma))
+            is_settling = self.frames < SETTLING_FRAMES and not view.moving
+            blobs.drop_unclear(mask, evidence, self.static, _LEAF_AREA if is_settling else 0)
+            evidence.ravel()[blobs.pixels[mask.take(blobs.pixels) == 0]] *= -1
         else:
-            blobs.accept(self.mask)
-        np.negative(evidence, out=evidence, where=(evidence > 0) != (self.mask != 0))
+            blobs.accept(mask)
+        self.luma[:] = images[0][0]
 
     def learn(
         self, image: Image, view: View, no_update: Mask, rate: float, absorb_after: int
@@ -204,7 +205,10 @@ class PixelStage:
             replace_full_background(self.full_background, seen, hidden, self.model.image, HALF)
         if not due:
             return None
-        varying = mask_of(self.model.variance[0] > _MAX_STATIC_VARIANCE)
+        # What a moving camera follows raises the variance too, and must not pass for leaves.
+        varying = mask_of(
+            self.model.variance[0] > (np.inf if view.moving else _MAX_STATIC_VARIANCE)
+        )
         self.static = mask_of(
             cv2.blur(varying, (_DYNAMIC_WINDOW,) * 2) < round(255 * _DYNAMIC_SHARE)
         )

@@ -57,7 +57,7 @@ class SDA(SceneSubtractor[SDAState]):
     working_pixels = 960 * 540  # Any fewer, and distant people at 1080p are lost.
     scene_switch, scene_factor = "recover", HALF
 
-    M = Parameter(16, "The number of shifted tilings", choices=(1, 4, 16, 64), restarts=True)
+    M = Parameter(4, "The number of shifted tilings", choices=(1, 4, 16, 64), restarts=True)
     C = Parameter(
         4,
         "A foreground patch has more features than this far from their means",
@@ -65,7 +65,7 @@ class SDA(SceneSubtractor[SDAState]):
         high=FEATURES - 1,
     )
     K = Parameter(
-        2.5, "A feature is far from its mean beyond this many deviations", low=0, high=1000
+        2.0, "A feature is far from its mean beyond this many deviations", low=0, high=1000
     )
     tau = Parameter(
         0.5, "The share of its M patches that makes a pixel foreground", low=0.001, high=1
@@ -97,6 +97,7 @@ class SDA(SceneSubtractor[SDAState]):
         "paper": {
             "encoder": "paper",
             "history": 5000,
+            "M": 16,
             "C": 5,
             "K": 1.0,
             "startDeviation": 1.0,
@@ -122,7 +123,6 @@ class SDA(SceneSubtractor[SDAState]):
         # The count of frames is the pixel stage's, which starts again when the scene changes.
         if learning.automatic:
             learning = replace(learning, rate=self._automatic_rate(state.pixels.frames))
-        state.pixels.measure_noise(image, learning.rate)
         return super()._step(state, image, learning)
 
     def _is_check_due(self, state: SDAState, learning: Learning) -> bool:
@@ -146,6 +146,7 @@ class SDA(SceneSubtractor[SDAState]):
         alpha = learning.rate
         pixels, work, tilings = state.pixels, state.scratch, state.scratch.tilings
         learns = alpha > 0 and view.learnable
+        pixels.measure_noise(image, view, alpha)
 
         encode = partial(tilings.encode, view.image, None if view.is_warped else image, work.codes)
         compare = partial(pixels.compare, view, alpha, self.recover)
@@ -161,7 +162,7 @@ class SDA(SceneSubtractor[SDAState]):
             evidence = pixels.snap(vote, self.tau, learning.sensitivity)
         else:
             evidence = pixels.accept(vote, self.tau)
-        pixels.validate_blobs(self.recover)
+        pixels.validate_blobs(view, self.recover)
         if learns:
             learning.deferred_updates.append(
                 partial(self._learn, state, image, view, learning, alpha)
@@ -176,14 +177,14 @@ class SDA(SceneSubtractor[SDAState]):
     ) -> None:
         pixels, work, patches = state.pixels, state.scratch, state.patches
         no_update = np.zeros_like(pixels.mask)
-        if learning.held.any():
+        if cv2.countNonZero(learning.held):
             no_update = shrink_mask(learning.held, HALF)
         if self.recover and pixels.policy.is_occluded(pixels.mask):
             no_update |= ~pixels.mask
         if pixels.frames < self.medianFrames:
             work.tilings.touching(no_update, work.covered)
             patches.take_median(state.first_codes[: pixels.frames + 1], work.codes, work.covered)
-        else:
+        elif view.warp is None:  # The variances stay in place, and would learn a followed object.
             # A flagged patch in which snapping found no object was a false alarm, and learns.
             work.tilings.touching(no_update | pixels.mask if self.snap else no_update, work.covered)
             if not self.snap:

@@ -12,8 +12,7 @@ import cv2
 import numpy as np
 
 from ...kernels.arrays import Floats, Image, Mask
-from ...kernels.jit import kernel
-from ...kernels.scaling import enlarge, shrink
+from ...kernels.scaling import enlarge, shrink, shrink_mask
 from .encoder import BATCH, FEATURES, PATCH, Encoder
 
 HALF = 2
@@ -47,7 +46,7 @@ class Tilings:
         self._factor = min(cell, HALF)
         step = self.stride // self._factor
         self._padded = np.empty((planes[3] * step, planes[4] * step, 3), np.uint8)
-        self._vote = np.empty((-(-height // HALF), -(-width // HALF)), np.float32)
+        self._patch_squares = np.ones((self.shifts, self.shifts), np.uint8)
 
     def new_codes(self) -> Floats:
         """An array for every patch's code: patch p is at `[p // BATCH, :, p % BATCH]`."""
@@ -78,51 +77,18 @@ class Tilings:
 
     def vote(self, flags: Mask) -> Floats:
         """For each pixel at half size, the share of its M patches whose flag is 1."""
-        _vote(flags.ravel(), self.pitch, self.shifts, self._vote)
-        return self._vote
+        shares = cv2.boxFilter(self._grid(flags), cv2.CV_32F, (self.shifts,) * 2, anchor=(0, 0))
+        scale, (height, width) = self.stride // HALF, (-(-side // HALF) for side in self.shape)
+        across = shares[: self.squares[0]].repeat(scale, axis=1)[:, :width]
+        return np.asarray(across.repeat(scale, axis=0)[:height], np.float32)
 
     def touching(self, mask: Mask, flags: Mask) -> None:
         """Flag with 1 the patches that hold a pixel of the half-size `mask`."""
-        _touching(mask, self.pitch, self.shifts, flags.ravel())
+        flags.fill(0)
+        grid = self._grid(flags)
+        grid[: self.squares[0], : self.squares[1]] = shrink_mask(mask, self.stride // HALF) != 0
+        # A square lies in the patch of its own number, and in the next few along and down.
+        cv2.dilate(grid, self._patch_squares, grid, anchor=(self.shifts - 1,) * 2)
 
-
-@kernel
-def _vote(flags: Mask, pitch: int, shifts: int, vote: Floats) -> None:
-    height, width = vote.shape
-    scale = PATCH // HALF // shifts
-    counts = np.empty(-(-width // scale), np.int32)
-    for y in range(height):
-        shares = vote[y]
-        if y % scale:
-            above = vote[y - 1]
-            for x in range(width):
-                shares[x] = above[x]
-            continue
-        counts[:] = 0
-        for tiling in range(shifts * shifts):
-            row = flags[(y // scale + tiling // shifts) * pitch + tiling % shifts :]
-            for square in range(len(counts)):
-                counts[square] += row[square]
-        for square in range(len(counts)):
-            for x in range(square * scale, min(square * scale + scale, width)):
-                shares[np.uintp(x)] = np.float32(counts[square]) / np.float32(shifts * shifts)
-
-
-@kernel
-def _touching(mask: Mask, pitch: int, shifts: int, flags: Mask) -> None:
-    height, width = mask.shape
-    scale = PATCH // HALF // shifts
-    flags[:] = 0
-    for y in range(height):
-        line, marked = mask[y], 0
-        for x in range(width):
-            marked |= line[x]
-        for x in range(width if marked else 0):
-            if line[x]:
-                flags[y // scale * pitch + x // scale] = 1
-    # A square lies in the patch of its own number, and in the next few along and down.
-    for step in (1, pitch):
-        for _ in range(shifts - 1):
-            before, later = flags.copy(), flags[step:]
-            for p in range(len(later)):
-                later[p] |= before[p]
+    def _grid(self, flags: Mask) -> Mask:
+        return flags.ravel()[: self.rows * self.pitch].reshape(self.rows, self.pitch)

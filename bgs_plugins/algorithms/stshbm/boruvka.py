@@ -14,7 +14,7 @@ FIRST, SECOND, COST, EDGE_ID = range(4)
 
 
 class Forest:
-    """A 4-connected grid of up to `pixels` pixels, on its direction to becoming one tree."""
+    """A 4-connected grid of up to `pixels` pixels, on its way to becoming one tree."""
 
     def __init__(self, pixels: int) -> None:
         self._edges = np.empty((2 * pixels, 4), np.uint32)

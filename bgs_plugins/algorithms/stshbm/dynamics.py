@@ -27,14 +27,16 @@ _NEGLIGIBLE = np.float32(1e-9)  # Keeps decaying means away from denormal number
 
 @dataclass
 class BackgroundDynamics:
-    """Two (H, W) running means over the frames in which a pixel is background."""
+    """Arrays are (H, W). The running means are over the frames in which a pixel is background."""
 
     texture_change: Floats = stored("texture_change")
     motion_frequency: Floats = stored("motion_frequency")  # The share of frames in which it moves.
+    static: Mask = stored("static")  # As of the last `find_static`.
 
     @classmethod
     def start(cls, shape: tuple[int, ...]) -> Self:
-        return cls(np.zeros(shape, np.float32), np.zeros(shape, np.float32))
+        static = np.full(shape, 255, np.uint8)
+        return cls(np.zeros(shape, np.float32), np.zeros(shape, np.float32), static)
 
     def learn(
         self, rates: Floats, texture_change: Floats, motion: Array, objects: Array, noise: float
@@ -45,10 +47,10 @@ class BackgroundDynamics:
         means = self.texture_change, self.motion_frequency
         _learn(rates, texture_change, motion, objects, limit, *means)
 
-    def find_static(self, static: Mask) -> None:
-        """Fill (H, W) `static` with 255 where the background around a pixel seldom moves."""
+    def find_static(self) -> None:
+        """Set `static` to 255 where the background around a pixel seldom moves."""
         cells = mask_of(_local_mean(self.motion_frequency) < _MAX_STATIC_FREQUENCY)
-        cv2.resize(cells, static.shape[::-1], static, interpolation=cv2.INTER_NEAREST)
+        cv2.resize(cells, self.static.shape[::-1], self.static, interpolation=cv2.INTER_NEAREST)
 
     def static_weight(self, objects: Mask, weight: Floats) -> None:
         """Fill (H, W) `weight`: 1 on static background and around `objects`, and falling to 0

@@ -1,5 +1,7 @@
 """A vote over time, along the optical flow (Chen et al., equations 12-18)."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -23,8 +25,9 @@ class Flow:
         """(H, W) difference in brightness from that place."""
         self._before = np.empty((2, shape[0] * shape[1]), np.float32)
 
-    def track(self, luma: Array, previous: Array) -> None:
-        """Follow (H, W) `uint8` `luma` back to `previous`."""
+    def track(self, luma: Array, previous: Array, stride: int = 4) -> None:
+        """Follow (H, W) `uint8` `luma` back to `previous`, by patches `stride` cells apart."""
+        self._dis.setPatchStride(stride)
         field = self._dis.calc(_cells(luma), _cells(previous), None)  # type: ignore[call-overload]
         _follow(field, luma, previous.reshape(-1), self.source, self.change)
 
@@ -56,6 +59,7 @@ class Flow:
         )
 
 
+@lru_cache
 def vote_weights(decay: float, tolerance: float, binary: bool) -> Floats:
     """The weight that a vote keeps over one step of the flow, for each change of brightness.
 

@@ -48,10 +48,10 @@ class Hierarchy:
         shape = rows.stop - rows.start, columns.stop - columns.start
         if 0 in shape:
             return
-        mixtures = (
-            modes[:, rows, :, columns].transpose(1, 3, 0, 2).copy().reshape(-1, FIELDS, MODES)
-        )
-        mixtures[:, WEIGHT] *= mixtures[:, WEIGHT] >= BACKGROUND_WEIGHT
+        fields = modes[:, rows, :, columns].swapaxes(1, 2).copy().reshape(FIELDS, MODES, -1)
+        fields[WEIGHT] *= fields[WEIGHT] >= BACKGROUND_WEIGHT
+        by_pixel = np.asarray(cv2.transpose(fields.reshape(FIELDS * MODES, -1)), np.float32)
+        mixtures = by_pixel.reshape(-1, FIELDS, MODES)
         counts = _counts(len(mixtures), len(self.regions))
         joins = join_order(self.scratch, mixtures, shape, counts[-1])
         first = tile * ((len(self.mixtures) - 1) // tiles**2)

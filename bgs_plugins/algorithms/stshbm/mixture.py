@@ -130,6 +130,11 @@ def learn(
     in_bands(_learn, rates.shape, modes, observation.image, observation.gain, slot, rates, expected)
 
 
+def mean_colour(modes: Floats, expected: Array) -> None:
+    """Put the background modes' mean colour in (3, H, W) `expected`."""
+    in_bands(_mean_colour, expected.shape[1:], modes, expected)
+
+
 @inline
 def _distances(
     seen: _Colour,
@@ -232,27 +237,21 @@ def _learn(
                 modes[CHROMA_VARIANCE, y, k, x] += step * (
                     max(square, _NEGLIGIBLE) - modes[CHROMA_VARIANCE, y, k, x]
                 )
-        _mean_colour(modes, y, expected)
+        _mean_colour(y, y + 1, modes, expected)  # While the row is in the cache.
 
 
 @kernel
-def mean_colour(modes: Floats, expected: Array) -> None:
-    """Put the background modes' mean colour in (3, H, W) `expected`."""
-    for y in range(modes.shape[1]):
-        _mean_colour(modes, y, expected)
-
-
-@inline
-def _mean_colour(modes: Floats, y: int, expected: Array) -> None:
-    for channel in range(3):
-        for x in range(modes.shape[3]):
-            total, mass = _ZERO, _NEGLIGIBLE
-            for k in range(MODES):
-                weight = modes[WEIGHT, y, k, x]
-                weight = weight if weight >= BACKGROUND_WEIGHT else _ZERO
-                total += weight * modes[LUMA + channel, y, k, x]
-                mass += weight
-            expected[channel, y, x] = min(max(total / mass + np.float32(0.5), _ZERO), _WHITE)
+def _mean_colour(top: int, bottom: int, modes: Floats, expected: Array) -> None:
+    for y in range(top, bottom):
+        for channel in range(3):
+            for x in range(modes.shape[3]):
+                total, mass = _ZERO, _NEGLIGIBLE
+                for k in range(MODES):
+                    weight = modes[WEIGHT, y, k, x]
+                    weight = weight if weight >= BACKGROUND_WEIGHT else _ZERO
+                    total += weight * modes[LUMA + channel, y, k, x]
+                    mass += weight
+                expected[channel, y, x] = min(max(total / mass + np.float32(0.5), _ZERO), _WHITE)
 
 
 @kernel

@@ -10,6 +10,7 @@ PAPER = {
     "binary": True,
     "update": "neighbour",
     "stepCost": 0,
+    "flowStride": 4,
     "voteDecay": 1,
     "restartVotes": True,
     "scales": 6,  # The paper goes on to ten superpixels, which know nearly every colour.
@@ -43,6 +44,7 @@ class STSHBMParameters(SceneSubtractor[STSHBMState]):
     steepness = Parameter(1.0, "Slope of the per-pixel foreground score", low=0.1, high=2**31 - 1)
     sigma = Parameter(0.1, "The tree smoother's reach, as a share of white", low=1e-3, high=100)
     stepCost = Parameter(3.0, "Grey levels added to each edge of the tree", low=0, high=255)
+    flowStride = Parameter(7, "The spacing of the flow's patches, which are 8 wide", low=1, high=7)
     voteDecay = Parameter(0.6, "The weight that a vote keeps for the next frame", low=0, high=1)
     voteTolerance = Parameter(
         20.0, "The change along the flow, in grey levels, that weakens a vote", low=0.1

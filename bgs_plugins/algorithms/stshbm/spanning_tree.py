@@ -1,5 +1,7 @@
 """An image's minimum spanning tree, and weighted means along it (Chen et al., equations 3-11)."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -27,7 +29,7 @@ class TreeSmoother:
         self._spanned: Window | None = None
 
     def set_guide(self, image: Image) -> None:
-        """From now on, trees set_guide the colours of (H, W, 3) `image`."""
+        """From now on, trees span the colours of (H, W, 3) `image`."""
         planes.split(image, self._guide)
         self._spanned = None
 
@@ -79,11 +81,15 @@ class SpanningTree:
 
         The distance sums cost + `step_cost` over the edges of the path, in grey levels.
         """
-        weights = np.exp(-(np.arange(256) + step_cost) / sigma)
-        table = np.where(weights > _MIN_WEIGHT, weights, 0).astype(np.float32)
-        flat = values.flatten()
+        flat, table = values.flatten(), _edge_weights(sigma, step_cost)
         _aggregate(self.order, self.parent, self.cost, table, self._totals, flat)
         return flat.reshape(values.shape)
+
+
+@lru_cache
+def _edge_weights(sigma: float, step_cost: float) -> Floats:
+    weights = np.exp(-(np.arange(256) + step_cost) / sigma)
+    return np.where(weights > _MIN_WEIGHT, weights, 0).astype(np.float32)
 
 
 @kernel

@@ -36,7 +36,6 @@ class STSHBMBuffers:
         self.evidence, self.pixel_evidence, self.log_odds = np.zeros((3, *shape), np.float32)
         self.texture_change, self.spare = np.zeros((2, *shape), np.float32)
         self.static_weight = np.ones(shape, np.float32)
-        self.static = np.zeros(shape, np.uint8)
         self.blobs = LabelledBlobs(shape)
 
 
@@ -135,8 +134,7 @@ class STSHBMState(StagedState):
         colours, unlit = np.zeros_like(self.background), np.zeros_like(self.mask)
         if seen is not None:
             planes.split(seen, colours)
-            self.dynamics.find_static(self.scratch.static)
-            self.policy.relearn(gain, self.scratch.static)
+            self.policy.relearn(gain, self.dynamics.static)
             unlit = unlit_pixels(seen, planes.to_bgr(self.background), gain)
         cv2.convertScaleAbs(self.luma, self.luma, float(gain.mean()), offset)  # This is no motion.
         mixture.relight(self.modes, gain, offset, colours, unlit)

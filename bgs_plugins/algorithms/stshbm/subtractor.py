@@ -14,7 +14,7 @@ from ...contract.errors import InputError
 from ...kernels import planes
 from ...kernels.arrays import Floats, Image, Mask, mask_of
 from ...kernels.threads import together
-from ...scene.blobs import clean_up
+from ...scene.blobs import SETTLING_FRAMES, attached_ghosts, clean_up
 from ...scene.illumination import is_uneven, texture_change, update_local_gain
 from ...scene.noise import temporal_variance
 from ...scene.update_policy import absorption_time
@@ -32,14 +32,11 @@ _THRESHOLD = 12.0  # The squared distance of foreground, at the default sensitiv
 _STATIC_BETA = 0.65  # Superpixels count even on static background, for the first gust of wind.
 _MIN_FILL_EVIDENCE = -0.4  # The clean-up never fills pixels with less evidence.
 _CLEAN_UP_SIZE = 3  # Pixels. A distant person is no wider.
-_SMALL_BLOB = 1600  # Pixels. A larger blob may be an object that has merged with its ghost.
+_LEAF_AREA = 3200  # Pixels. Until the mixtures have learnt it, a whole bough may be foreground.
 _OUTLIER_EVIDENCE = -0.2  # About where a colour no longer matches any background mode.
 _YOUNG_FRAMES = 10  # Until then, the mixtures have not learnt the size of the noise.
 _MAX_STEADY_GAIN = 0.04  # A larger change of exposure clips pixels, which would pass for motion.
 _OBJECT_MARGIN = np.ones((3, 3), np.uint8)
-# Background dynamics take this many frames to learn. Until then, many blobs with low outline scores
-# are the sign of them, and a blob needs a clear outline whatever its evidence.
-_SETTLING_FRAMES, _MANY_BLOBS, _UNCLEAR_SCORE = 75, 3, 0.4
 _TIME_CONSTANTS = 5  # `history` is this many time constants of the running means.
 
 
@@ -72,11 +69,11 @@ class STSHBM(STSHBMParameters):
         if state.hierarchy:
             self._blend_scales(state, state.hierarchy, observation, threshold)
         if self.texture:
-            texture = work.texture_change, state.dynamics.texture_change, work.static
+            texture = work.texture_change, state.dynamics.texture_change, state.dynamics.static
             evidence.weigh_texture(work.match.shaded_distance, threshold, *texture, work.evidence)
         self._smooth(state, -1)
 
-        mask = self._mask(state, learning.frames)
+        mask = self._mask(state, learning.frames < SETTLING_FRAMES and not view.moving)
         if learning.rate > 0 and view.learnable:
             learning.deferred_updates.append(
                 lambda: self._learn(state, observation, mask, learning, view.gain)
@@ -105,7 +102,7 @@ class STSHBM(STSHBMParameters):
         planes.to_ycrcb(view.image, work.ycrcb, work.image)
         if self.denoise:
             if view.disturbed or learning.is_check_due or state.noise.is_young:
-                state.noise.measure(image)
+                state.noise.measure(image, view.moving)
             if learning.frames == 1 and learning.rate > 0:  # Only now is the noise known.
                 state.blur_first_frame()
             # The mean of few frames is noisy too.
@@ -136,7 +133,6 @@ class STSHBM(STSHBMParameters):
 
     def _update_superpixels(self, state: STSHBMState, learning: Learning) -> None:
         """Section 3: the superpixels, and their weight."""
-        state.dynamics.find_static(state.scratch.static)
         if state.hierarchy:
             if learning.rate > 0:
                 state.hierarchy.rebuild_next_tile(state.modes, self.tiles)
@@ -146,12 +142,11 @@ class STSHBM(STSHBMParameters):
         """Algorithm 1, lines 2 and 3: the picture that the tree will span, and the flow."""
         work = state.scratch
         if self.denoise:
-            image = np.asarray(
-                cv2.medianBlur(planes.to_bgr(work.ycrcb, work.image), 3, work.median)
-            )
+            blurred = planes.to_bgr(work.ycrcb, work.image) if state.noise.is_strong else image
+            image = np.asarray(cv2.medianBlur(blurred, 3, work.median))
         work.smoother.set_guide(image)
         if self.flow:
-            work.flow.track(work.ycrcb[0], state.luma)
+            work.flow.track(work.ycrcb[0], state.luma, self.flowStride)
 
     def _blend_scales(
         self, state: STSHBMState, hierarchy: Hierarchy, observation: Observation, threshold: float
@@ -197,22 +192,21 @@ class STSHBM(STSHBMParameters):
         elif self.steepness != 1:
             evidence.steepen(values, self.steepness)
 
-    def _mask(self, state: STSHBMState, frames: int) -> Mask:
+    def _mask(self, state: STSHBMState, is_settling: bool) -> Mask:
         """Threshold the evidence, and score and validate the blobs."""
         work = state.scratch
         mask = mask_of(work.evidence > 0)
         if self.cleanUp:
             mask = clean_up(mask, mask_of(work.evidence > _MIN_FILL_EVIDENCE), _CLEAN_UP_SIZE)
-        if not mask.any() or state.policy.is_occluded(mask):
+        is_guarded, images = self.update == "guarded", (work.ycrcb, state.background)
+        if not (self.cleanUp or is_guarded) or not mask.any() or state.policy.is_occluded(mask):
             work.blobs.accept(mask)
-        elif self.cleanUp or self.update == "guarded":
-            work.blobs.score(mask, work.ycrcb, state.background)
-            if self.cleanUp:
-                work.blobs.drop_unclear(mask, work.evidence, work.static, _SMALL_BLOB)
-                unclear = np.count_nonzero(work.blobs.scores[1:] < _UNCLEAR_SCORE)
-                if frames < _SETTLING_FRAMES and unclear >= _MANY_BLOBS:
-                    weak = np.full_like(work.evidence, _MIN_FILL_EVIDENCE)
-                    work.blobs.drop_unclear(mask, weak, np.zeros_like(mask), 2 * _SMALL_BLOB)
+            return mask
+        young = state.policy.young if is_guarded else np.zeros_like(mask)
+        work.blobs.score(mask, *images, attached_ghosts(mask, young, *images, state.luma))
+        if self.cleanUp:
+            leaf_area = _LEAF_AREA if is_settling else 0
+            work.blobs.drop_unclear(mask, work.evidence, state.dynamics.static, leaf_area)
         return mask
 
     def _learn(
@@ -225,7 +219,7 @@ class STSHBM(STSHBMParameters):
     ) -> None:
         work, rates = state.scratch, state.scratch.spare
         if self.update == "guarded":
-            outliers = mask_of(work.pixel_evidence > _OUTLIER_EVIDENCE) & work.static
+            outliers = mask_of(work.pixel_evidence > _OUTLIER_EVIDENCE) & state.dynamics.static
             frames = absorption_time(self.absorbAfter, learning)
             state.policy.plan(work.blobs, outliers, learning.held, learning.rate, frames, rates)
         else:
@@ -244,8 +238,12 @@ class STSHBM(STSHBMParameters):
         if gain is not None and np.abs(gain - 1).max() > _MAX_STEADY_GAIN:
             motion.fill(0)
         # An object's rim and shadow move too, and a blob that was dropped may be an object.
-        objects = cv2.dilate(state.mask | mask_of(work.blobs.labels > 0), _OBJECT_MARGIN)
+        objects = state.mask.copy()
+        objects.ravel()[work.blobs.pixels] = 255
+        cv2.dilate(objects, _OBJECT_MARGIN, objects)
         state.dynamics.learn(rates, work.texture_change, motion, objects, observation.deviation)
+        if learning.is_check_due:
+            state.dynamics.find_static()
         state.remember(mask)
 
     def _automatic_rate(self, frames: int) -> float:

@@ -35,7 +35,9 @@ def join_order(forest: Forest, mixtures: Floats, shape: tuple[int, int], regions
         done = len(forest.joins)
         moments = _pool_moments(moments, forest.grow(), forest.trees)
         edge_ids, costs = forest.joins[done:].T
-        rounds.append(edge_ids[np.argsort(costs, kind="stable")])
+        # Sorting costs and places as one number is stable, and several times faster than `argsort`.
+        keys = np.sort(costs.astype(np.int64) << 32 | np.arange(len(costs)))
+        rounds.append(edge_ids.take(keys & 0xFFFFFFFF))
     return np.concatenate(rounds)
 
 

@@ -77,7 +77,7 @@ def test_the_paper_preset_is_the_papers_algorithm():
     assert 0.1 < little.share(masks[-1]) < 0.9
 
 
-@pytest.mark.parametrize(("M", "sigma"), [(1, 2), (4, 2), (16, 2), (64, 2), (16, 51)])
+@pytest.mark.parametrize(("M", "sigma"), [(1, 2), (4, 2), (16, 2), (64, 2), (4, 51), (16, 51)])
 def test_finds_a_figure_with_any_tilings_and_in_heavy_noise(street, M, sigma):
     frame, truth = with_figure(street)
     mask = after_warming(SDA(M=M), street, sigma).apply(noisy(frame, sigma, 99))

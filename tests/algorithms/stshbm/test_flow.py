@@ -10,10 +10,11 @@ def pattern(shape):
     return cv2.resize(coarse.astype(np.uint8), shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def test_pixels_are_followed_back_to_where_they_were():
+@pytest.mark.parametrize("stride", [4, 7])
+def test_pixels_are_followed_back_to_where_they_were(stride):
     before, flow = pattern((130, 171)), Flow((130, 171))
     after = np.roll(before, (-2, 5), axis=(0, 1))
-    flow.track(after, before)
+    flow.track(after, before, stride)
     origins = np.roll(np.arange(before.size).reshape(before.shape), (-2, 5), axis=(0, 1))
     assert (flow.source == origins)[20:-20, 20:-20].mean() > 0.9
     assert np.array_equal(flow.change, cv2.absdiff(after, before.ravel()[flow.source]))
@@ -22,8 +23,9 @@ def test_pixels_are_followed_back_to_where_they_were():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 2500), (2500, 3), (70, 900)])
 def test_sources_stay_inside_any_shape(shape):
     flow = Flow(shape)
-    flow.track(pattern(shape), pattern(shape)[::-1, ::-1].copy())
-    assert flow.source.max() < shape[0] * shape[1]
+    for stride in (7, 1, 4):
+        flow.track(pattern(shape), pattern(shape)[::-1, ::-1].copy(), stride)
+        assert flow.source.max() < shape[0] * shape[1]
 
 
 def test_the_running_vote_is_the_weighted_mean_along_the_whole_path():
