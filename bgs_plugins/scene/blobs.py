@@ -8,6 +8,8 @@ from ..kernels.jit import inline, kernel
 
 # Edges of less contrast than this, in grey levels summed over the channels, count for little.
 _FAINT_EDGE = np.float32(12)
+# Two points on each side of an outline. The image's edge may be a pixel away from it.
+_SAMPLE_OFFSETS = np.array([-3, -1, 2, 4])
 # Blobs are validated up to this many pixels. A larger one may be an object and its ghost.
 _SMALL_BLOB = 1600
 # The outline score that a small blob needs on static background, and that a speck needs on dynamic
@@ -168,31 +170,23 @@ def _sum_along_outlines(
             for x in range(len(there) if crossings else 0):
                 if here[x] == there[x]:
                     continue
-                # Two points on each side. The image's edge may be a pixel away from the outline.
-                a = max(y - 3 * down, 0), max(x - 3 * across, 0)
-                b = max(y - down, 0), max(x - across, 0)
-                c = min(y + 2 * down, height - 1), min(x + 2 * across, width - 1)
-                d = min(y + 4 * down, height - 1), min(x + 4 * across, width - 1)
-                new, old = _contrast(image, b, c), _contrast(background, b, c)
                 blob = max(labels[y, x], labels[y + down, x + across])
-                before, after = (2, 4) if here[x] else (4, 2)
-                sums[blob, 0] += 1
-                sums[blob, 1] += (new - old) / (new + old + _FAINT_EDGE)
-                sums[blob, before] += _contrast(image, a, b)
-                sums[blob, before + 1] += _contrast(background, a, b)
-                sums[blob, after] += _contrast(image, c, d)
-                sums[blob, after + 1] += _contrast(background, c, d)
+                for pair in range(3):  # Before the outline, across it, and after it.
+                    y0, y1 = _sample(y, down, pair, height), _sample(y, down, pair + 1, height)
+                    x0, x1 = _sample(x, across, pair, width), _sample(x, across, pair + 1, width)
+                    new = old = np.float32(0)
+                    for c in range(len(image)):
+                        new += abs(np.float32(image[c, y0, x0]) - np.float32(image[c, y1, x1]))
+                        old += abs(
+                            np.float32(background[c, y0, x0]) - np.float32(background[c, y1, x1])
+                        )
+                    column = 2 if (pair == 0) == (here[x] != 0) else 4
+                    if pair == 1:
+                        column, new, old = 0, np.float32(1), (new - old) / (new + old + _FAINT_EDGE)
+                    sums[blob, column] += new
+                    sums[blob, column + 1] += old
 
 
 @inline
-def _contrast(image: Array, one: tuple[int, int], other: tuple[int, int]) -> np.float32:
-    y, x, other_y, other_x = (
-        np.uintp(one[0]),
-        np.uintp(one[1]),
-        np.uintp(other[0]),
-        np.uintp(other[1]),
-    )
-    total = np.float32(0)
-    for c in range(len(image)):
-        total += abs(np.float32(image[c, y, x]) - np.float32(image[c, other_y, other_x]))
-    return total
+def _sample(start: int, step: int, point: int, length: int) -> np.uintp:
+    return np.uintp(min(max(start + step * _SAMPLE_OFFSETS[point], 0), length - 1))

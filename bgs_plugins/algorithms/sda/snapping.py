@@ -35,25 +35,30 @@ def snap(
     """
     distance, change, unfiltered = comparison.distance, comparison.texture_change, comparison.spare
     peak = cv2.dilate(distance, None, evidence)  # type: ignore[call-overload]
-    _weigh(
-        vote, np.float32(tau), distance, peak, np.float32(threshold), change, variance, unfiltered
-    )
+    is_positive, limits = np.empty(len(vote), np.bool), (np.float32(tau), np.float32(threshold))
+    _weigh(vote, *limits, distance, peak, change, variance, unfiltered, is_positive)
     colour_range = _COLOUR_RANGE + _NOISE_DEVIATIONS * comparison.noise
-    _bilateral_filter(unfiltered, comparison.seen, np.float32(1 / colour_range), evidence)
+    rows = np.zeros((10, vote.shape[1] + 2 * _RADIUS), np.float32)
+    is_near = np.convolve(is_positive, np.ones(2 * _RADIUS + 1, np.bool))[_RADIUS:-_RADIUS]
+    _bilateral_filter(
+        unfiltered, comparison.seen, is_near, np.float32(1 / colour_range), rows, evidence
+    )
 
 
 @kernel
 def _weigh(
     vote: Floats,
     tau: np.float32,
+    threshold: np.float32,
     distance: Floats,
     peak: Floats,
-    threshold: np.float32,
     change: Floats,
     variance: Floats,
     evidence: Floats,
+    is_positive: Array,
 ) -> None:
     for y in range(vote.shape[0]):
+        found = False
         for x in range(vote.shape[1]):
             limit = max(threshold, _EDGE_SHARE * peak[y, x])
             own = min(distance[y, x] / limit - _ONE, _MAX_EVIDENCE)
@@ -61,26 +66,25 @@ def _weigh(
             own += _TEXTURE_WEIGHT * change[y, x] * (static if change[y, x] > _ZERO else _ONE)
             own = max(own - _VOTE_WEIGHT * (_ONE - vote[y, x]), -_ONE)
             evidence[y, x] = own if vote[y, x] >= tau else -_ONE
+            found |= evidence[y, x] > _ZERO
+        is_positive[y] = found
 
 
 @kernel
 def _bilateral_filter(
-    evidence: Floats, guide: Array, per_level: np.float32, filtered: Floats
+    evidence: Floats,
+    guide: Array,
+    is_near: Array,
+    per_level: np.float32,
+    rows: Floats,
+    filtered: Floats,
 ) -> None:
-    """A joint bilateral filter over 5 x 5 pixels, for the rows that hold or adjoin foreground."""
+    """A joint bilateral filter over 5 x 5 pixels, for the rows where foreground `is_near`."""
     height, width = evidence.shape
-    positive = np.zeros(height + 2 * _RADIUS, np.int32)
-    for y in range(height):
-        count = np.int32(0)
-        for x in range(width):
-            count += evidence[y, x] > 0
-        for offset in range(2 * _RADIUS + 1):
-            positive[y + offset] += count
     # One row of the frame and one of neighbours, padded with neighbours of weight 0.
-    own, near = np.zeros((3, width), np.float32), np.zeros((5, width + 2 * _RADIUS), np.float32)
-    totals, weights = np.empty(width, np.float32), np.empty(width, np.float32)
+    own, near, totals, weights = rows[:3], rows[3:8], rows[8], rows[9]
     for y in range(height):
-        if not positive[y + _RADIUS]:
+        if not is_near[y]:
             for x in range(width):
                 filtered[y, x] = evidence[y, x]
             continue

@@ -254,7 +254,6 @@ def _mean_colour(top: int, bottom: int, modes: Floats, expected: Array) -> None:
                 expected[channel, y, x] = min(max(total / mass + np.float32(0.5), _ZERO), _WHITE)
 
 
-@kernel
 def region_distances(
     mixtures: Floats, regions: Array, image: Array, gain: Floats, noise: Floats, pixels: Array
 ) -> Floats:
@@ -263,10 +262,23 @@ def region_distances(
     (H, W) `regions` index (R, FIELDS, K) `mixtures`, which list background modes, then unused ones.
     """
     distance, planes = np.empty(len(pixels), np.float32), image.reshape(3, 1, -1)
-    region_of, gain_of = regions.reshape(-1), gain.reshape(-1)
+    _region_distances(mixtures, regions.ravel(), planes, gain.ravel(), noise, pixels, distance)
+    return distance
+
+
+@kernel
+def _region_distances(
+    mixtures: Floats,
+    regions: Array,
+    planes: Array,
+    gain: Floats,
+    noise: Floats,
+    pixels: Array,
+    distance: Floats,
+) -> None:
     for i in range(len(pixels)):
         pixel = pixels[i]
-        seen, at, nearest = _colour(planes, 0, pixel), region_of[pixel], _INFINITY
+        seen, at, nearest = _colour(planes, 0, pixel), regions[pixel], _INFINITY
         for k in range(mixtures.shape[2]):
             if mixtures[at, WEIGHT, k] == 0:
                 break
@@ -275,6 +287,5 @@ def region_distances(
                 max(mixtures[at, LUMA_VARIANCE, k], noise[0]),
                 max(mixtures[at, CHROMA_VARIANCE, k], noise[1]),
             )
-            nearest = min(nearest, _distances(seen, mean, variances, gain_of[pixel])[0])
+            nearest = min(nearest, _distances(seen, mean, variances, gain[pixel])[0])
         distance[i] = nearest
-    return distance

@@ -17,6 +17,7 @@ REGION_MODES = 8
 
 _ZERO, _ONE, _HALF = np.array([0, 1, 0.5], np.float32)
 _VARIANCE_FLOOR = np.float32(4)  # Keeps the divergence of two noiseless pixels finite.
+_MOMENTS = 7  # Of a region: its mass, and the sums of each channel and of its square.
 _SAME_MODE = np.float32(2)  # The squared distance within which two modes become one.
 _COST_STEPS = np.float32(1024)  # Edge costs are whole numbers: this many to a nat.
 
@@ -28,12 +29,15 @@ def join_order(forest: Forest, mixtures: Floats, shape: tuple[int, int], regions
     between the Gaussians that have the two regions' moments. Within a round, cheap edges lead.
     """
     forest.reset(np.zeros((2, *shape), np.uint8))
-    moments = _moments(mixtures)
+    moments = np.zeros((len(mixtures), _MOMENTS), np.float32)
+    _add_moments(mixtures, moments)
     rounds = [np.empty(0, np.uint32)]
     while forest.trees > regions:
         _set_edge_costs(forest.edges, moments)
         done = len(forest.joins)
-        moments = _pool_moments(moments, forest.grow(), forest.trees)
+        parents, parts = forest.grow(), moments
+        moments = np.zeros((forest.trees, _MOMENTS), np.float32)
+        _pool_moments(parts, parents, moments)
         edge_ids, costs = forest.joins[done:].T
         # Sorting costs and places as one number is stable, and several times faster than `argsort`.
         keys = np.sort(costs.astype(np.int64) << 32 | np.arange(len(costs)))
@@ -48,9 +52,9 @@ def cut(
     pixels = len(mixtures)
     labels = np.arange(pixels, dtype=np.uint32)
     for count in counts:
-        parents = _apply_joins(
-            joins[pixels - len(mixtures) : pixels - count], shape[1], labels, len(mixtures)
-        )
+        parents = np.arange(len(mixtures), dtype=np.uint32)
+        _apply_joins(joins[pixels - len(mixtures) : pixels - count], shape[1], labels, parents)
+        labels = parents.take(labels)
         merged = np.zeros((count, FIELDS, REGION_MODES), np.float32)
         _merge_mixtures(mixtures, parents, merged)
         mixtures = merged
@@ -58,9 +62,7 @@ def cut(
 
 
 @kernel
-def _moments(mixtures: Floats) -> Floats:
-    """(N, 7): mass, and the sums of each channel and of its square."""
-    moments = np.zeros((len(mixtures), 7), np.float32)
+def _add_moments(mixtures: Floats, moments: Floats) -> None:
     for i in range(len(mixtures)):
         for k in range(mixtures.shape[2]):
             weight = mixtures[i, WEIGHT, k]
@@ -74,16 +76,13 @@ def _moments(mixtures: Floats) -> Floats:
                 )
                 moments[i, 1 + channel] += weight * mean
                 moments[i, 4 + channel] += weight * (mean * mean + spread)
-    return moments
 
 
 @kernel
-def _pool_moments(moments: Floats, parents: Array, count: int) -> Floats:
-    pooled = np.zeros((count, 7), np.float32)
+def _pool_moments(moments: Floats, parents: Array, pooled: Floats) -> None:
     for i in range(len(parents)):
-        for j in range(7):
+        for j in range(_MOMENTS):
             pooled[parents[i], j] += moments[i, j]
-    return pooled
 
 
 @inline
@@ -108,12 +107,10 @@ def _set_edge_costs(edges: Array, moments: Floats) -> None:
 
 
 @kernel
-def _apply_joins(joins: Array, width: int, labels: Array, regions: int) -> Array:
-    """Apply `joins` to the pixels' `labels`, and return each old region's new label."""
-    link = np.empty(regions, np.uint32)
-    for region in range(regions):
-        link[region] = region
-    for edge_id in joins:
+def _apply_joins(joins: Array, width: int, labels: Array, link: Array) -> None:
+    """Replace each region's own number in `link` by its label once `joins` have merged some."""
+    for join in range(len(joins)):
+        edge_id = joins[join]
         first, second = labels[edge_id >> 1], labels[(edge_id >> 1) + (width if edge_id & 1 else 1)]
         while link[first] != first:
             link[first] = link[link[first]]
@@ -123,13 +120,10 @@ def _apply_joins(joins: Array, width: int, labels: Array, regions: int) -> Array
             second = link[second]
         link[max(first, second)] = min(first, second)
     count = 0
-    for region in range(regions):  # Links lead to lower regions, which have their labels already.
+    for region in range(len(link)):  # Links lead to lower regions, which have their labels already.
         is_root = link[region] == region
         link[region] = count if is_root else link[link[region]]
         count += is_root
-    for pixel in range(len(labels)):
-        labels[pixel] = link[labels[pixel]]
-    return link
 
 
 @kernel
