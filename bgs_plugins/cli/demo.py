@@ -8,17 +8,14 @@ import typer
 from .printing import print_table
 from .progress import announcing_compilation, progress, say
 
-Methods = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="SPEC",
-        help="Repeat for more methods.  [default: robust, sda, stshbm, mog2, knn, gsoc]",
-    ),
-]
-
 
 def demo(
-    method: Methods = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC", help="Repeat for more methods.  [default: robust, mog2, knn, gsoc]"
+        ),
+    ] = None,
     noise: Annotated[
         float,
         typer.Option(metavar="SIGMA", help="Gaussian noise, as a share of the range of values."),

@@ -5,13 +5,18 @@ from typing import Annotated
 
 import typer
 
-from .demo import Methods
 from .printing import wide_console
 from .progress import announcing_compilation, progress
 
 
 def scenes(
-    method: Methods = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="Repeat for more methods.  [default: robust, sda, stshbm, mog2, knn, gsoc]",
+        ),
+    ] = None,
     backdrop: Annotated[
         list[Path] | None,
         typer.Option(

@@ -77,7 +77,8 @@ def run_demo(
             raise InputError(f"{path} must end in {', '.join(suffixes)}")
     destinations = Destinations(overlay=video, background=picture)
     destinations.check([], [], force)
-    if len(specs := chosen_specs(methods)) > _MAX_METHODS:
+    # The demo is most users' first run, and each further method of ours compiles for seconds.
+    if len(specs := chosen_specs(methods, ours=["robust"])) > _MAX_METHODS:
         raise InputError(f"the demo shows at most {_MAX_METHODS} methods, not {len(specs)}")
     scored = [_ScoredMethod(str(spec), spec.create()) for spec in specs]
     destinations.prepare()

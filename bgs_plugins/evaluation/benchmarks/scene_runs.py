@@ -25,9 +25,11 @@ _FOOTAGE_FRAMES = 100
 _FPS = 25
 
 
-def chosen_specs(texts: Iterable[str] | None) -> list[Spec]:
-    """The methods that `texts` name, or else our three and those of OpenCV's that are installed."""
-    defaults = filter(is_installed, ["robust", "sda", "stshbm", "mog2", "knn", "gsoc"])
+def chosen_specs(
+    texts: Iterable[str] | None, ours: Iterable[str] = ("robust", "sda", "stshbm")
+) -> list[Spec]:
+    """The methods that `texts` name, or else `ours` and those of OpenCV's that are installed."""
+    defaults = filter(is_installed, [*ours, "mog2", "knn", "gsoc"])
     return [spec for text in texts or defaults for spec in parse_sweep(text)]
 
 
