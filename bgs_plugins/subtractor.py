@@ -193,7 +193,11 @@ class Subtractor(Method[State]):
         The first task runs on this thread, which holds the lock.
         """
         may_restart = rate != 0 and model.frames < _REINITIALISATION_FRAMES
-        if may_restart and (revealed := model.unseen & ~held).any():
+        if (
+            may_restart
+            and cv2.countNonZero(model.unseen)
+            and (revealed := model.unseen & ~held).any()
+        ):
             seen = np.where(revealed[..., None] != 0, small, self._aligned_background(model.state))
             model.state = self._start(seen)
             model.unseen &= held

@@ -4,7 +4,7 @@ A homography here takes the pixels of the result to those of the source.
 """
 
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
 import cv2
@@ -50,9 +50,13 @@ def _scalings(factor: int) -> tuple[Array, Array]:
 
 def corner_shifts(homography: Array, shape: tuple[int, ...]) -> Array:
     """(4, 2): how far `homography` moves each corner of an image of `shape`, as x and y."""
-    right, bottom = shape[1] - 1, shape[0] - 1
-    corners = np.array([[(0, 0), (right, 0), (0, bottom), (right, bottom)]], np.float64)
+    corners = _corners(*shape[:2])
     return np.asarray(cv2.perspectiveTransform(corners, homography)[0] - corners[0])
+
+
+@lru_cache
+def _corners(height: int, width: int) -> Array:
+    return np.array([[(0, 0), (1, 0), (0, 1), (1, 1)]], np.float64) * (width - 1, height - 1)
 
 
 def resampled(

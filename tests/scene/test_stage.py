@@ -103,6 +103,14 @@ def test_jitter_is_taken_out_of_the_frames_and_leaves_the_model_alone():
         assert np.abs(corner_shifts(seen.pose, SIZE) + shift).max() < 0.25
 
 
+@pytest.mark.parametrize("knock", [(12, -9), (25, 4), (-20, 20)])
+def test_a_jittering_camera_is_followed_through_a_knock(knock):
+    model = Model()
+    model.see(view(*shift) for shift in np.random.default_rng(0).uniform(-2, 2, (20, 2)))
+    assert not restarts(model.see([view(*knock)] * 10))
+    assert model.distance(view(*knock)) < 2
+
+
 @pytest.mark.parametrize("speed", [0.3, 2.37, 12])
 def test_a_pan_moves_the_model_by_whole_pixels_until_it_stops(speed):
     model, path = Model(), np.arange(1, min(60, 150 / speed)) * speed

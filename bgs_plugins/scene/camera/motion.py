@@ -6,6 +6,7 @@ whole pixels, which is exact. It is interpolated only when zoom or rotation has 
 pixels, and once more when the camera comes to rest.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -82,10 +83,12 @@ class CameraMotion:
 
         Nothing changes until the pose is passed to `follow`.
         """
-        guess = self.pose
-        if self.straight_frames or self.is_moving:
-            guess = translation(*self.last_step) @ guess
-        found = register(image, background, guess, self.is_moving)
+        is_travelling = self.straight_frames > 0 or self.is_moving
+        guess = translation(*self.last_step) @ self.pose if is_travelling else self.pose
+        is_jittering = self.is_active and not is_travelling
+        found = register(image, background, guess, self.is_moving, is_jittering)
+        if is_jittering and found.error > _MAX_ERROR:  # It may have been knocked further.
+            found = register(image, background, guess)
         if not (_continues(found) if self.is_active else _begins(found, image)):
             return None if self.is_moving and found.error_at_rest > _MAX_ERROR else IDENTITY
         shift = np.abs(corner_shifts(found.homography, image.shape)).max()
@@ -129,11 +132,11 @@ class CameraMotion:
         offsets = corner_shifts(pose, self.observed.shape)
         steps = offsets - corner_shifts(self.pose, self.observed.shape)
         has_travelled = np.abs(offsets).max() > _MIN_TRAVEL * min(self.observed.shape)
-        step = float(np.hypot(*steps.T).mean())
+        step = _mean_length(steps)
         self.last_step = steps.mean(axis=0)
         self.velocity += _VELOCITY_RATE * (steps - self.velocity)
         self.speed += _VELOCITY_RATE * (step - self.speed)
-        is_straight = np.hypot(*self.velocity.T).mean() > _MIN_STRAIGHTNESS * self.speed
+        is_straight = _mean_length(self.velocity) > _MIN_STRAIGHTNESS * self.speed
         has_stepped = step > _REST_STEP
         self.straight_frames = self.straight_frames + 1 if has_stepped and is_straight else 0
         self.resting_frames = 0 if has_stepped else min(self.resting_frames + 1, _REST_FRAMES)
@@ -143,6 +146,10 @@ class CameraMotion:
             self.moving_frames_left = _TURNING_FRAMES
         else:
             self.moving_frames_left = max(self.moving_frames_left - 1, 0)
+
+
+def _mean_length(vectors: Array) -> float:
+    return sum(math.hypot(x, y) for x, y in vectors.tolist()) / len(vectors)
 
 
 def _begins(found: Registration, image: Image) -> bool:

@@ -138,11 +138,15 @@ class Registration:
 
 
 def register(
-    image: Image, background: Image, guess: Array, is_moving: bool = False
+    image: Image, background: Image, guess: Array, is_moving: bool = False, is_near: bool = False
 ) -> Registration:
-    """Align two (H, W, 3) images, starting from the (3, 3) homography `guess`."""
+    """Align two (H, W, 3) images, starting from the (3, 3) homography `guess`.
+
+    If that `is_near`, the coarsest level is left out, which halves both the time and the reach.
+    """
+    coarsest_side, reach = _COARSEST_SIDE * (1 + is_near), _SEARCH_RADIUS / (1 + is_near)
     levels = [[cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background)]]
-    while min(levels[-1][0].shape) > _COARSEST_SIDE:
+    while min(levels[-1][0].shape) > coarsest_side:
         levels.append([cv2.pyrDown(grey) for grey in levels[-1]])
     gain = (cv2.mean(levels[-1][1])[0] + 1) / (cv2.mean(levels[-1][0])[0] + 1)
 
@@ -156,7 +160,7 @@ def register(
         fit = (homography * scale) @ landmarks.grid.to_pixels  # From the landmarks' points.
         if level == len(levels) - 1:
             penalty = _MOVING_PENALTY if is_moving else _DISTANCE_PENALTY
-            fit = translation(*_search(edges, landmarks, fit, penalty)) @ fit
+            fit = translation(*_search(edges, landmarks, fit, reach, penalty)) @ fit
         fit = _refined(seen, landmarks, fit)
         if min(seen.shape) <= _EVIDENCE_SIDE:
             judged = seen, landmarks, fit
@@ -205,9 +209,11 @@ def _grid(height: int, width: int) -> _Grid:
     )
 
 
-def _search(seen: Mask, landmarks: _Landmarks, fit: Array, penalty: float) -> tuple[int, int]:
-    """The whole shift, x and y, that fits best after `fit`."""
-    radius = round(_SEARCH_RADIUS * min(seen.shape))
+def _search(
+    seen: Mask, landmarks: _Landmarks, fit: Array, reach: float, penalty: float
+) -> tuple[int, int]:
+    """The whole shift, x and y, that fits best after `fit`, within `reach` of the shorter side."""
+    radius = round(reach * min(seen.shape))
     side = 2 * radius + 1
     # Rows are searched in whole vectors of 32 bytes. Outside the frame, there are no edges.
     costs = np.zeros((side, -(-side // 32) * 32), np.uint16)

@@ -57,7 +57,7 @@ def test_the_search_adds_up_the_cost_of_every_shift(planted):
     for down, across in np.ndindex(costs.shape):
         errors = np.abs(padded[y + down, x + across] - landmarks.values)
         assert costs[down, across] == errors.clip(0, registration._MAX_ERROR).sum()
-    assert registration._search(seen, landmarks, landmarks.grid.to_pixels, 0.3) == planted
+    assert registration._search(seen, landmarks, landmarks.grid.to_pixels, 0.25, 0.3) == planted
 
 
 def test_the_errors_are_those_of_a_warped_image():
