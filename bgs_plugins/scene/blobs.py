@@ -25,7 +25,7 @@ _MANY_BLOBS, _UNCLEAR_SCORE = 3, 0.4
 _STILL_SHARE, _STILL_WINDOW = 0.3, (5, 5)
 # The still part of a blob is a ghost below this score, if its share of the blob's outline is this
 # many times the root of its area. The plain inside of a moving object has less.
-_MAX_PART_SCORE, _MIN_PART_OUTLINE = -0.1, 2.5
+_MAX_PART_SCORE, _MIN_PART_OUTLINE = -0.1, 3
 
 
 class LabelledBlobs:

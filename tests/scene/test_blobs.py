@@ -72,22 +72,22 @@ def test_a_new_model_takes_many_unclear_blobs_for_leaves():
 
 def box_at(left):
     image = np.full((1, 40, 80), 100, np.uint8)
-    image[:, 2:38, left : left + 20] = np.arange(160, 200, 2)
+    image[:, 15:25, left : left + 35] = np.arange(160, 230, 2)
     return image
 
 
 def test_a_ghost_is_found_while_it_touches_its_object_but_only_in_young_background():
-    background, previous, image = box_at(10), box_at(26), box_at(30)
+    background, previous, image = box_at(5), box_at(36), box_at(40)
     mask, young = 255 * np.uint8(image[0] != background[0]), np.full((40, 80), 255, np.uint8)
     ghosts = attached_ghosts(mask, young, image, background, previous[0])
-    assert ghosts[10:30, 10:24].all() and not ghosts[:, 30:].any()
+    assert ghosts[15:25, 5:34].all() and not ghosts[:, 40:].any()
     assert attached_ghosts(mask, ~young, image, background, previous[0]) is None
 
     blobs = LabelledBlobs(mask.shape)
     blobs.score(mask, image, background, ghosts)
     signs = blobs.paint(np.uint8(np.sign(blobs.scores) + 2))
-    assert list(signs[20, [5, 15, 40]]) == [0, 1, 3]
-    assert list(mask[20, [15, 40]]) == [0, 255]
+    assert list(signs[20, [2, 15, 50]]) == [0, 1, 3]
+    assert list(mask[20, [15, 50]]) == [0, 255]
 
 
 @pytest.mark.parametrize("step", [0, 4])
