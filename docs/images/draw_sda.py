@@ -20,7 +20,7 @@ def draw_stages():
     stage = Backdrop.drawn()
     subtractors = {
         "One tiling": bgs_plugins.create("sda", M=1, snap=False),
-        "The vote of 16 tilings": bgs_plugins.create("sda", snap=False),
+        "The vote of 4 tilings": bgs_plugins.create("sda", snap=False),
         "Snapped to outlines": bgs_plugins.create("sda"),
     }
     for frame, _ in Scene(stage, 100, [stage.walker(), sensor_noise(1, 0.2 * 255)]):
