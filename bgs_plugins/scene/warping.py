@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Image, Mask
+from ..kernels.arrays import Array, Image, Mask, mask_of
 
 Moved = TypeVar("Moved", bound=Array)
 Aligned = tuple[Image, Mask | None]
@@ -90,7 +90,10 @@ def aligned(image: Image, pose: Array, interpolation: int = cv2.INTER_LINEAR) ->
     """`image` in the model's coordinates, and the part that it covers if it had to be moved."""
     if is_identity(pose):
         return image, None
-    return resampled(image, pose, interpolation), coverage(pose, image.shape)
+    # Many sources darken their outermost pixels, which would move over the model as a line.
+    inner = np.zeros(image.shape[:2], np.uint8)
+    inner[1:-1, 1:-1] = 255
+    return resampled(image, pose, interpolation), mask_of(resampled(inner, pose, outside=0) == 255)
 
 
 @dataclass(frozen=True)
