@@ -76,8 +76,14 @@ def collage(rng: Generator, size: Size, photos: Sequence[Image]) -> Image:
         if rng.random() < 0.6:  # Asphalt, concrete or plaster.
             colour = (rng.uniform(70, 215) * (1 + 0.06 * rng.standard_normal(3))).astype(np.float32)
         cv2.copyTo(to_image(surface(rng, size, colour, photos)), plane, picture)
+    draw_lines(rng, picture)
+    return np.asarray(cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.8)))
+
+
+def draw_lines(rng: Generator, picture: Image) -> None:
+    """Paint up to five straight lines, like kerbs and road markings."""
     for _ in range(rng.choice([0, 0, 2, 5])):
-        start, end = (rng.uniform(-0.2, 1.2, 2) * size[::-1] for _ in range(2))
+        start, end = (rng.uniform(-0.2, 1.2, 2) * picture.shape[1::-1] for _ in range(2))
         shade = (rng.uniform(0, 255),) * 3
         thickness = int(log_uniform(rng, 1, 7))
         cv2.line(
@@ -88,7 +94,6 @@ def collage(rng: Generator, size: Size, photos: Sequence[Image]) -> Image:
             thickness,
             cv2.LINE_AA,
         )
-    return np.asarray(cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.8)))
 
 
 def _regraded(rng: Generator, picture: Image) -> Image:

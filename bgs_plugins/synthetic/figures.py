@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..kernels.arrays import Array, Floats, Image
-from .textures import Size, log_uniform, random_colour, surface, to_image
+from .textures import Size, log_uniform, photo_crop, random_colour, surface, to_image
 
 POSES = 8  # In one stride.
 _SMALLEST_DRAWING = 64  # Smaller figures are drawn this large and shrunk, for soft outlines.
@@ -31,9 +31,14 @@ class Appearance:
     photos: Sequence[Image] = ()
     colour: Floats | None = None
     plain: bool = False  # Whether every part is `colour` itself, with almost no texture.
+    picture: Image | None = None  # If given, every part is cut from it.
 
     def paint(self, rng: Generator, size: Size, colour: Floats | None = None) -> Image:
         """(H, W, 4) opaque material for one part."""
+        if self.picture is not None:
+            return np.asarray(
+                cv2.cvtColor(photo_crop(rng, [self.picture], size), cv2.COLOR_BGR2BGRA)
+            )
         if self.plain and self.colour is not None:
             even = 0.85 * self.colour + 0.15 * surface(rng, size, self.colour)
             return np.asarray(cv2.cvtColor(to_image(even), cv2.COLOR_BGR2BGRA))
@@ -90,6 +95,9 @@ def person(rng: Generator, height: int, appearance: Appearance = _ANYTHING) -> F
     skin = appearance.paint(rng, canvas_size, tone)
     hair = appearance.paint(rng, canvas_size, tone * np.float32(rng.uniform(0.1, 0.5)))
     shirt, trousers, bag = (appearance.paint(rng, canvas_size) for _ in range(3))
+    if appearance.colour is None and rng.random() < 0.5:  # Dark and dull, like a shadow.
+        dull = rng.uniform(12, 75) * (1 + rng.uniform(0, 0.2) * np.array([1, 0, -1]))
+        trousers = appearance.paint(rng, canvas_size, dull.astype(np.float32))
     forearms, shins = (skin if rng.random() < 0.3 else cloth for cloth in (shirt, trousers))
     build, stride, lean = rng.uniform(0.1, 0.2), rng.uniform(0.1, 0.3), rng.uniform(-0.07, 0.07)
     hem, bag_side = rng.uniform(0.5, 0.62), rng.choice([0, 0, -1, 1])

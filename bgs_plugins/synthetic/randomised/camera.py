@@ -1,8 +1,9 @@
 """The camera of a random scene: how it moves, and what its lens, sensor and codec do."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import av
@@ -23,6 +24,7 @@ class CameraPath:
     maps: Array  # (frames, 3, 3): from the scene's coordinates to the frame's.
     travel: Array  # (frames, 2): how much further than that something at disparity 1 has moved.
     disparity: Floats  # (H, W), of the backdrop.
+    distortion: float  # The lens's, at the frame's left and right edges.
 
     def __call__(self, index: int) -> Array:
         return np.asarray(self.maps[index])
@@ -31,11 +33,18 @@ class CameraPath:
         """The path as it moves something that is nearer than the backdrop."""
         maps = self.maps.copy()
         maps[:, :2, 2] += disparity * self.travel
-        return CameraPath(maps, self.travel, self.disparity)
+        return replace(self, maps=maps)
+
+    @cached_property
+    def _undistorted(self) -> Floats:
+        centre = np.array(self.disparity.shape, np.float32)[:, None, None] / 2
+        offsets = np.indices(self.disparity.shape, np.float32) - centre
+        squares = np.square(offsets / centre[1]).sum(axis=0)
+        return np.asarray(centre + offsets * (1 + self.distortion * squares))
 
     def view(self, world: Image, index: int) -> Image:
         """What the camera sees of (H', W', 3) `world`, which is mirrored beyond its edges."""
-        rows, columns = np.indices(self.disparity.shape, np.float32)
+        rows, columns = self._undistorted
         x, y = self.travel[index].astype(np.float32)
         points = cv2.merge([columns - x * self.disparity, rows - y * self.disparity])
         source: Any = cv2.transform(points, np.linalg.inv(self.maps[index])[:2]), None
@@ -55,7 +64,7 @@ class CameraPath:
 
 def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
     """A pan, tilt and zoom with rests, or a hand-held camera that may also travel sideways."""
-    hand_held = rng.random() < 0.65
+    hand_held = rng.random() < 0.6
     active = np.ones(frames)
     if not hand_held or rng.random() < 0.15:
         active = np.clip(3 * smooth_curve(rng, frames, rng.uniform(12, 40)) + 0.5, 0, 1)
@@ -65,9 +74,12 @@ def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
         shaking = tremor * hand_held * smooth_curve(rng, frames, rng.uniform(2, 8))
         return np.asarray(np.cumsum(rate * active) + shaking - shaking[0])
 
-    speed, tremor = log_uniform(rng, 0.3, 7), log_uniform(rng, 0.2, 3)
+    only_zooms = not hand_held and rng.random() < 0.35
+    speed, tremor = log_uniform(rng, 0.3, 7) * (not only_zooms), log_uniform(rng, 0.2, 3)
     pan = np.column_stack([integrated(speed, tremor), integrated(speed / 4, tremor)])
-    zoom = np.exp(0.6 * np.tanh(integrated(rng.choice([0, 0.003, 0.015]), 0.002)))
+    zoom = np.exp(
+        0.6 * np.tanh(integrated(0.012 if only_zooms else rng.choice([0, 0.003, 0.015]), 0.002))
+    )
     roll = integrated(0.03 * hand_held, 0.3)
     maps = np.tile(np.eye(3), (frames, 1, 1))
     for index in range(frames):
@@ -77,7 +89,7 @@ def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
     parallax = log_uniform(rng, 0.05, 0.7) * (hand_held and rng.random() < 0.65)
     ground = np.linspace(-rng.uniform(0.2, 1.5), 1, size[0], dtype=np.float32).clip(0)[:, None]
     disparity = ground + rng.uniform(0, 0.1) * smooth_field(rng, size, size[0] / 2, 2)
-    return CameraPath(maps, -parallax * pan, disparity)
+    return CameraPath(maps, -parallax * pan, disparity, rng.normal(0, 0.03))
 
 
 def random_optics(rng: Generator, frames: int, is_grey: bool) -> list[Layer]:
@@ -94,11 +106,32 @@ def random_optics(rng: Generator, frames: int, is_grey: bool) -> list[Layer]:
     return [*layers, effects.monochrome] if is_grey else layers
 
 
-def random_sensor(rng: Generator, is_grey: bool, is_heavy: bool) -> list[Layer]:
-    """Noise, and sometimes JPEG loss."""
+def overlay(rng: Generator, size: Size) -> Layer:
+    """Black borders and a caption, which stay in place in the frame as a followed object does."""
+    cover = np.full(size, 255, np.uint8)
+    top, bottom, left, right = rng.choice([0, 0, 0, 1, 1, 2, 3, 6], 4).tolist()
+    cover[top : size[0] - bottom, left : size[1] - right] = 0
+    picture = np.zeros((*size, 3), np.uint8)
+    if rng.random() < 0.35:
+        text = "".join(rng.choice(list("0123456789:- CAM"), rng.integers(4, 20)))
+        place = int(rng.integers(size[1] // 2)), int(rng.choice([16, size[0] - 6]))
+        for canvas in (cover, picture):
+            cv2.putText(canvas, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
+
+    def paint(shot: Shot) -> None:
+        cv2.copyTo(picture, cover, shot.image)
+        shot.ground_truth &= ~cover
+
+    return paint
+
+
+def random_sensor(rng: Generator, frames: int, is_grey: bool, is_heavy: bool) -> list[Layer]:
+    """Noise, which may rise as it does at dusk, and sometimes JPEG loss."""
     sigma = rng.uniform(10, 60) if is_heavy else log_uniform(rng, 0.4, 7) * (rng.random() < 0.93)
     coloured = not is_grey and rng.random() < (0.8 if is_heavy else 0.4)
-    noise = [effects.sensor_noise(random_seed(rng), sigma, coloured)]
+    last = log_uniform(rng, 5, 30) if rng.random() < 0.1 else sigma
+    sigmas = np.interp(np.arange(frames), np.sort(rng.uniform(0, frames, 2)), (sigma, last))
+    noise = [effects.sensor_noise(random_seed(rng), sigmas.item, coloured)]
     if rng.random() > 0.3:
         return noise
     loss = effects.jpeg(int(rng.integers(35, 95)))

@@ -23,7 +23,7 @@ def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
         layers += _surfaces(rng, backdrop, frames)
     if rng.random() < 0.06:
         layers.append(_creeping_shade(rng, size))
-    if rng.random() < 0.13:
+    if rng.random() < 0.2:
         layers += _lamp(rng, size, frames)
     if rng.random() < 0.07:
         layers.append(effects.clouds(rng, size, rng.uniform(0.15, 0.55), log_uniform(rng, 0.5, 8)))
@@ -32,7 +32,7 @@ def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     return layers
 
 
-def global_lighting(rng: Generator, frames: int) -> list[Layer]:
+def global_lighting(rng: Generator, frames: int, is_noisy: bool) -> list[Layer]:
     """Exposure, white balance and contrast that step, drift, hunt or flicker."""
     layers = []
     if rng.random() < 0.28:
@@ -44,7 +44,8 @@ def global_lighting(rng: Generator, frames: int) -> list[Layer]:
     if rng.random() < 0.07:
         gamma = np.exp(rng.normal(0, 0.3) * _switching(rng, frames, log_uniform(rng, 1, 40)))
         layers.append(_tone_curve(lambda index, levels: levels ** gamma[index]))
-    if rng.random() < 0.16:  # Night, haze or a thermal camera.
+    # Night, haze or a thermal camera. With heavy noise as well, there is little left to learn from.
+    if rng.random() < (0.06 if is_noisy else 0.14):
         contrast = log_uniform(rng, 0.2, 0.7)
         black = rng.choice([0, rng.uniform(0, 1 - contrast)])
         layers.append(_tone_curve(lambda _, levels: black + contrast * levels))
@@ -116,13 +117,13 @@ def _creeping_shade(rng: Generator, size: Size) -> Layer:
 def _patches(rng: Generator, size: Size, threshold: float) -> Floats:
     """(H, W) weights: ragged or straight-sided patches with sharp edges."""
     if rng.random() < 0.5:
-        field = smooth_field(rng, size, log_uniform(rng, 15, 90), log_uniform(rng, 0.7, 4))
+        field = smooth_field(rng, size, log_uniform(rng, 7, 90), log_uniform(rng, 0.7, 4))
         ragged = field + rng.uniform(0, 0.3) * smooth_field(rng, size, 4) > threshold
         patches = ragged.astype(np.float32)
     else:
         patches = np.zeros(size, np.float32)
         for _ in range(rng.integers(2, 7)):
-            centre, sides = rng.random(2) * size[::-1], rng.uniform(0.1, 0.7, 2) * size[::-1]
+            centre, sides = rng.random(2) * size[::-1], rng.uniform(0.2, 0.85, 2) ** 2 * size[::-1]
             angle = rng.choice([0, rng.uniform(0, 180)])
             corners = cv2.boxPoints((centre.tolist(), sides.tolist(), angle))
             cv2.fillConvexPoly(patches, corners.astype(np.int32), (1,))
@@ -131,12 +132,14 @@ def _patches(rng: Generator, size: Size, threshold: float) -> Floats:
 
 def _lamp(rng: Generator, size: Size, frames: int) -> list[Layer]:
     """A lamp or a floodlight is switched, and lights sharp-edged patches or a pool."""
-    pattern = _patches(rng, size, rng.uniform(-0.5, 0.5))
+    pattern = _patches(rng, size, rng.uniform(-0.5, 1.5))
+    if rng.random() < 0.3:  # Through leaves or railings.
+        pattern = np.abs(pattern - _patches(rng, size, rng.uniform(0.5, 1.8)))
     if rng.random() < 0.6:
         pattern = pattern * (rng.uniform(0, 0.6) + random_region(rng, size, 0.6))
-    if rng.random() < 0.3:
+    if rng.random() < 0.15:
         pattern = random_region(rng, size, log_uniform(rng, 0.5, 5))
-    strength, warmth = log_uniform(rng, 0.4, 5), rng.uniform(-0.15, 0.35)
+    strength, warmth = log_uniform(rng, 0.5, 6), rng.uniform(-0.15, 0.35)
     course = _switching(rng, frames, rng.choice([0.01, 0.01, 3, 8]))
     course = course if rng.random() < 0.7 else 1 - course
     ambient = min(1, rng.uniform(0.9, 2) / (1 + strength))

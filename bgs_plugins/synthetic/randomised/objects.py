@@ -1,7 +1,8 @@
-"""The objects of a random scene: what they are, and their shadows."""
+"""The objects of a random scene: what they are, and where they go."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,38 +11,59 @@ from numpy.random import Generator
 from ...kernels.arrays import Array, Image
 from ..actors import Actor, Shadow
 from ..figures import Appearance, Figure, block, lump, person, quadruped, small_animal, vehicle
-from ..film import Layer, Shot
-from ..textures import Size, log_uniform, random_colour, smooth_curve
+from ..film import Layer
+from ..textures import Size, log_uniform, photo_crop, random_colour, smooth_curve
+from .backdrop import dead_leaves
 from .camera import CameraPath
-from .paths import Track, random_track, wandering
+from .paths import Track, coming_or_going, random_track, wandering
+from .shadows import random_sun, sun_on_road
 from .vehicles import vehicle_from_above
 
 Group = list[tuple[Figure, float, float]]  # Figures that move together, each with its (x, y).
 
 
 @dataclass
-class _Crowd:
+class Crowd:
     """Collects the objects of one scene."""
 
     rng: Generator
     backdrop: Image  # As the first frame shows it.
     photos: Sequence[Image]
     frames: int
-    sun: Shadow | None
+    camera: CameraPath | None = None
+    has_foliage: bool = False
 
     def __post_init__(self) -> None:
         self.size: Size = self.backdrop.shape[0], self.backdrop.shape[1]
+        self.sun = random_sun(self.rng) if self.rng.random() < 0.7 else None
         self.reflection = self.rng.uniform(0.08, 0.4) * (self.rng.random() < 0.2)
         self.figures: list[Actor] = []
         self.outlines: list[Actor] = []  # Of vehicles' shadows.
 
+    def layers(self) -> list[Layer]:
+        """With every shadow under every figure."""
+        camera = self.camera
+        figures = [replace(actor, camera=camera) for actor in self.figures]
+        casting = figures + [replace(actor, camera=camera) for actor in self.outlines]
+        return [*(actor.cast_shadow for actor in casting), *(actor.appear for actor in figures)]
+
     def place(self) -> Array:
         return np.asarray(self.rng.uniform(0.05, 0.95, 2) * self.size[::-1])
+
+    @cached_property
+    def detailed(self) -> Appearance:
+        """As full of detail as a backdrop, so that detail is no sign of one."""
+        picture = photo_crop(self.rng, self.photos, self.size)
+        if self.rng.random() < 0.6:
+            picture = dead_leaves(self.rng, picture, self.photos)
+        return Appearance(picture=picture)
 
     def appearance(self, place: Array) -> Appearance:
         """Over a third are camouflaged: as the background, or as a shadow on it would be."""
         rng, (x, y) = self.rng, place.astype(int)
-        if (kind := rng.random()) > 0.48:
+        if (kind := rng.random()) > 0.85:
+            return self.detailed
+        if kind > 0.48:
             return Appearance(self.photos)
         if kind > 0.38:
             return Appearance(colour=random_colour(rng), plain=True)
@@ -49,12 +71,13 @@ class _Crowd:
         shade = rng.choice([rng.uniform(0.85, 1.5), rng.uniform(0.1, 0.8)])
         return Appearance(self.photos, np.multiply(behind, shade, dtype=np.float32), kind < 0.08)
 
-    def add(self, height: int, track: Track, place: Array) -> None:
-        """One object or group, `height` pixels tall, whose middle follows `track`."""
+    def add(self, height: int, track: Track, place: Array, bending: float) -> None:
+        """One object or group, `height` pixels tall, whose middle follows `track`. It stretches
+        and leans by about the share `bending`."""
         rng, appearance = self.rng, self.appearance(place)
-        if rng.random() < 0.28:
+        if rng.random() < 0.18:
             view = rng.uniform(0, 2 * np.pi), rng.uniform(0.12, 0.8)
-            return self.add_vehicle(1.3 * height, track, appearance, view, _sun_on_road(rng))
+            return self.add_vehicle(1.3 * height, track, appearance, view, sun_on_road(rng))
         exposure = rng.choice([0, 0.3, 0.6, 1])
         aside = rng.normal(0, 0.7) * height
         growth = rng.normal(0, 0.2) / self.size[0]  # What comes down the frame comes nearer.
@@ -62,7 +85,9 @@ class _Crowd:
         for figure, right, down in _random_group(rng, height, appearance):
             path = track.waypoints(right, down + height / 2)
             actor = Actor(figure, path, self.sun, rng.normal(0, 0.07), exposure)
-            actor = replace(actor, transform=_transform(track, scales, 0 * scales))
+            bends = [smooth_curve(rng, len(scales), rng.uniform(5, 25)) for _ in range(4)]
+            shapes = np.eye(2)[..., None] + bending * np.reshape(bends, (2, 2, -1))
+            actor = replace(actor, transform=_transform(track, scales * shapes))
             self.figures.append(replace(actor, labelled_from=track.labelled_from))
             if self.reflection:  # In a floor or water below, or in a window behind.
                 on_floor = replace(actor, transform=lambda _: np.diag([1.0, -1.0]))
@@ -86,16 +111,20 @@ class _Crowd:
 
     def add_passers_by(self) -> None:
         rng = self.rng
-        scale = log_uniform(rng, 12, 140) if rng.random() < 0.7 else log_uniform(rng, 50, 260)
+        scale = log_uniform(rng, 12, 140) if rng.random() < 0.6 else log_uniform(rng, 60, 200)
         count = rng.choice([1, 1, 2, 2, 3]) + (scale < 50) * rng.integers(6) + self.frames // 120
         for _ in range(count):
             height, place = max(7, round(scale * log_uniform(rng, 0.6, 1.5))), self.place()
-            self.add(height, random_track(rng, place, height, self.size, self.frames), place)
+            # Something small that stays amid swaying leaves is nearly always one of them.
+            may_stop = not self.has_foliage or height > 70
+            track = random_track(rng, place, height, self.size, self.frames, may_stop)
+            bends = rng.random() < 0.35 and track.labelled_from == track.first > 0
+            self.add(height, track, place, bends * log_uniform(rng, 0.005, 0.06))
 
     def add_traffic(self) -> None:
         """A busy lane, whose pixels change as often as those of foliage do."""
         rng, place = self.rng, self.place()
-        length, sun = log_uniform(rng, 12, 260), _sun_on_road(rng)
+        length, sun = log_uniform(rng, rng.choice([12, 50]), 260), sun_on_road(rng)
         yaw, rise = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.8)
         way = np.array([np.cos(yaw), -np.sin(yaw) * np.sin(rise)])
         way, speed = way / np.hypot(*way), log_uniform(rng, 0.8, 3 + length / 8)
@@ -121,11 +150,20 @@ class _Crowd:
         )
         figure = small_animal(rng, size, Appearance(self.photos, colour, rng.random() < 0.7))
         opacity = min(rng.uniform(0.75, 1.3), 1)
-        for _ in range(rng.integers(1, 3 + 200 // length)):
+        for _ in range(rng.integers(1, 3 + 300 // length)):
             track, heading = wandering(rng, self.size, length, self.frames)
-            turning = _transform(track, np.ones(self.frames), heading)
+            cos, sin = np.cos(heading), np.sin(heading)
+            turning = _transform(track, np.array([[cos, -sin], [sin, cos]]))
             actor = Actor(figure, track.waypoints(), opacity=opacity, pivot=0.5, transform=turning)
             self.figures.append(replace(actor, labelled_from=track.labelled_from))
+
+    def add_exchanged_objects(self) -> None:
+        """Still objects that come or go. Only their outlines tell the ghosts among them."""
+        rng, scale = self.rng, log_uniform(self.rng, 20, 120)
+        for _ in range(rng.integers(3, 6 + int(300 / scale))):
+            place, moment = self.place(), round(log_uniform(rng, 4, 0.6 * self.frames))
+            track = coming_or_going(rng, place, moment, self.frames)
+            self.add(round(scale * log_uniform(rng, 0.6, 1.5)), track, place, 0)
 
     def add_close_object(self) -> None:
         """Something that comes to cover much of the view."""
@@ -143,86 +181,30 @@ class _Crowd:
         y = self.size[0] + rng.uniform(0, 30) + rng.normal(0, 3, 4)
         self.figures.append(Actor(figure, list(zip(times, x, y, strict=True))))
 
-    def add_followed_object(self, camera: CameraPath) -> None:
+    def add_lorries(self) -> None:
+        """Large, detailed objects that cross the view quickly."""
+        rng, (height, width) = self.rng, self.size
+        for _ in range(1 + min(self.frames // 60, 3)):
+            size = round(height * rng.uniform(0.3, 1)), round(width * log_uniform(rng, 0.4, 2))
+            figure = (block if rng.random() < 0.3 else lump)(rng, size, self.detailed)
+            enters, y = rng.uniform(2, 0.8 * self.frames), height * rng.uniform(0.7, 1.2)
+            ends = rng.permutation([-size[1] / 2 - 1, width + size[1] / 2 + 1])
+            leaves = enters + (width + size[1]) / log_uniform(rng, 3, 25)
+            path = [(enters, ends[0], y), (leaves, ends[1], y + rng.normal(0, 20))]
+            self.figures.append(Actor(figure, path, self.sun, exposure=rng.random()))
+
+    def add_followed_object(self) -> None:
         """Something that the camera keeps near the middle of the frame from the start."""
-        rng, height = self.rng, round(log_uniform(self.rng, 35, 150))
+        assert self.camera
+        rng, height = self.rng, round(log_uniform(self.rng, 40, 170))
         place = rng.uniform(0.35, 0.65, 2) * self.size[::-1]
         drift = np.column_stack([smooth_curve(rng, self.frames, 25) * s for s in (14, 5)])
         in_frame = np.column_stack([place + drift, np.ones(self.frames)])
-        points = np.einsum("nij,nj->ni", np.linalg.inv(camera.maps), in_frame)[:, :2]
-        self.add(height, Track(0, points), place)
+        points = np.einsum("nij,nj->ni", np.linalg.inv(self.camera.maps), in_frame)[:, :2]
+        self.add(height, Track(0, points), place, rng.uniform(0.02, 0.15))
 
 
-def random_objects(
-    rng: Generator,
-    backdrop: Image,
-    photos: Sequence[Image],
-    frames: int,
-    camera: CameraPath | None,
-    is_arena: bool,
-) -> list[Layer]:
-    """Layers for a scene's objects, with every shadow under every figure."""
-    crowd = _Crowd(rng, backdrop, photos, frames, _random_sun(rng) if rng.random() < 0.7 else None)
-    kind = rng.random()
-    if is_arena:
-        crowd.add_animals()
-    elif camera and kind < 0.65:
-        crowd.add_followed_object(camera)
-    elif kind < 0.16:
-        crowd.add_traffic()
-    elif kind < 0.21:
-        crowd.add_animals()
-    elif kind < 0.26:
-        crowd.add_close_object()
-    if not is_arena and (kind > (0.55 if camera else 0.26) or rng.random() < 0.15):
-        crowd.add_passers_by()
-    figures = [replace(actor, camera=camera) for actor in crowd.figures]
-    casting = figures + [replace(actor, camera=camera) for actor in crowd.outlines]
-    return [*(actor.cast_shadow for actor in casting), *(actor.appear for actor in figures)]
-
-
-def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
-    """A rectangle that appears at once, and through which some of the ground's texture shows.
-
-    A warm object on a thermal image looks like this. No lamp or shadow would leave the texture so.
-    """
-    sides = np.array([log_uniform(rng, 0.08, 0.6) * side for side in size])
-    corner, first = rng.random(2) * (size - sides), rng.uniform(1, 0.7 * frames)
-    velocity = rng.normal(0, rng.choice([0, 0.3, 3]), 2)
-    gain, offset = rng.choice([0.5, 1, 1]), rng.choice([-1, 1]) * rng.uniform(40, 200)
-    if rng.random() < 0.4:
-        gain, offset = rng.uniform(0, 0.15), rng.choice([rng.uniform(0, 30), rng.uniform(0, 255)])
-
-    def paint(shot: Shot) -> None:
-        start = corner + velocity * (shot.index - first)
-        (top, left), (bottom, right) = np.clip([start, start + sides], 0, size).astype(int)
-        if shot.index >= first:
-            window = np.s_[top:bottom, left:right]
-            shot.image[window] = np.clip(gain * shot.image[window] + float(offset), 0, 255)
-            shot.ground_truth[window] = 255
-
-    return paint
-
-
-def near_scenery(
-    rng: Generator, size: Size, photos: Sequence[Image], frames: int, camera: CameraPath
-) -> list[Layer]:
-    """Posts and bushes that stand still, and that parallax moves faster than the backdrop."""
-    layers: list[Layer] = []
-    for _ in range(rng.integers(4)):
-        post = size[0] + 60, round(log_uniform(rng, 3, 25))
-        bush = round(rng.uniform(20, 70)), round(rng.uniform(40, 160))
-        draw, shape = (block, post) if rng.random() < 0.6 else (lump, bush)
-        x, y = rng.uniform(-0.5, 1.5) * size[1], size[0] + rng.uniform(0, 20)
-        actor = Actor(draw(rng, shape, Appearance(photos)), [(0, x, y), (frames, x, y)])
-        nearer = camera.at_disparity(rng.uniform(0.7, 2.5))
-        layers.append(replace(actor, camera=nearer, labelled_from=frames))
-    return layers
-
-
-def _transform(track: Track, scales: Array, angles: Array) -> Callable[[int], Array]:
-    cos, sin = scales * np.cos(angles), scales * np.sin(angles)
-    matrices = np.array([[cos, -sin], [sin, cos]])
+def _transform(track: Track, matrices: Array) -> Callable[[int], Array]:
     return lambda index: matrices[..., index - track.first]
 
 
@@ -234,12 +216,12 @@ def _random_group(rng: Generator, height: int, appearance: Appearance) -> Group:
         return max(4, round(height * tall)), max(4, round(height * wide))
 
     kind = rng.random()
-    if kind < 0.42:
+    if kind < 0.47:
         return [(someone(1.3), 0, 0)]
-    if kind < 0.5:  # Side by side, with gaps that are background.
+    if kind < 0.55:  # Side by side, with gaps that are background.
         places = np.cumsum(rng.uniform(0.15, 0.5, rng.integers(2, 4))) - 0.5
         return [(someone(1), height * place, rng.normal(0, height / 15)) for place in places]
-    if kind < 0.63:  # Riders or a load, on a boat or a cart.
+    if kind < 0.66:  # Riders or a load, on a boat or a cart.
         wide = rng.uniform(0.8, 4)
         loads = (
             someone(rng.uniform(0.4, 0.9))
@@ -250,35 +232,9 @@ def _random_group(rng: Generator, height: int, appearance: Appearance) -> Group:
         riders = [(load, height * wide * rng.uniform(-0.4, 0.4), -height * 0.22) for load in loads]
         hull = lump(rng, sized(rng.uniform(0.2, 0.4), wide), appearance)
         return [*riders, (hull, 0, -height * 0.15)]
-    if kind < 0.69:
+    if kind < 0.7:
         return [(vehicle(rng, sized(0.65, log_uniform(rng, 0.65, 1.7)), appearance), 0, 0)]
     if kind < 0.77:
         return [(quadruped(rng, sized(0.9, rng.uniform(1, 1.6)), appearance), 0, 0)]
     draw = block if kind < 0.85 else lump
     return [(draw(rng, sized(0.8, log_uniform(rng, 0.4, 2)), appearance), 0, 0)]
-
-
-def _shade(rng: Generator, darkest: float, lightest: float) -> tuple[float, float, float]:
-    left = rng.uniform(darkest, lightest)
-    blue = 1 + (1 - left) * rng.uniform(-0.15, 0.4)  # Shadows are lit by the sky.
-    return left * blue, left, left / blue ** rng.uniform(0.3, 1.3)
-
-
-def _random_sun(rng: Generator) -> Shadow:
-    if rng.random() < 0.3:  # On a wall behind.
-        offset = rng.uniform(-0.45, 0.45), rng.uniform(-0.05, 0.2)
-        return Shadow(_shade(rng, 0.45, 0.92), (0, -1), offset, log_uniform(rng, 1, 10))
-    tip = np.array([rng.uniform(-1.3, 1.3), rng.choice([-1, 1]) * rng.uniform(0.1, 0.6)])
-    if rng.random() < 0.45:  # A low sun casts long, hard shadows.
-        long = tip * rng.uniform(1, 2)
-        return Shadow(_shade(rng, 0.2, 0.6), (long[0], long[1]), (0, -0.02), rng.uniform(0.5, 1.5))
-    return Shadow(_shade(rng, 0.3, 0.88), (tip[0], tip[1]), (0, -0.02), log_uniform(rng, 0.6, 4))
-
-
-def _sun_on_road(rng: Generator) -> tuple[Array, Shadow]:
-    """Where a vehicle's shadow falls, and how dark it is. The road under it gets little light."""
-    reach = rng.choice([0.15, 0.3, 0.5, 1.3])
-    light = (
-        _shade(rng, 0.06, rng.choice([0.25, 0.25, 0.6])) if reach < 1 else _shade(rng, 0.2, 0.65)
-    )
-    return rng.normal(0, reach, 2), Shadow(light, (0, -1), softness=log_uniform(rng, 0.6, 2))

@@ -29,20 +29,22 @@ class Track(NamedTuple):
         return self.first or (float(moved.argmax()) if moved.any() else np.inf)
 
 
-def random_track(rng: Generator, place: Array, height: float, size: Size, frames: int) -> Track:
+def random_track(
+    rng: Generator, place: Array, height: float, size: Size, frames: int, may_stop: bool
+) -> Track:
     """A track through (2,) `place`: passing, stopping, leaving, creeping or appearing at once."""
     heading = rng.uniform(0, 2 * np.pi)
     speed = log_uniform(rng, 0.35, 3 + height / 10)
     velocity = speed * np.array([np.cos(heading), 0.6 * np.sin(heading)])
-    time, kind = np.arange(frames, dtype=float), rng.random()
-    arrival, stay = rng.uniform(4, 0.7 * frames), log_uniform(rng, 8, 2 * frames)
+    time, kind = np.arange(frames, dtype=float), rng.random() * (1 if may_stop else 0.33)
+    arrival, stay = log_uniform(rng, 6, 0.7 * frames), log_uniform(rng, 8, 5 * frames)
     first = 0
-    if kind < 0.36:  # Passes through.
+    if kind < 0.33:  # Passes through.
         progress = time - rng.uniform(0, frames)
     elif kind < 0.64:  # Arrives, stands, and may leave.
         progress = np.minimum(time - arrival, 0) + np.maximum(time - arrival - stay, 0)
     elif kind < 0.8:  # Stands from the first frame, and then leaves.
-        progress = np.maximum(time - arrival * rng.random(), 0)
+        progress = np.maximum(time - arrival * rng.uniform(0.3, 1.2), 0)
     elif kind < 0.87:  # Creeps from the first frame.
         progress = time * log_uniform(rng, 0.05, 0.5) / speed
     else:  # Is put down, or comes out of a door.
@@ -60,6 +62,16 @@ def random_track(rng: Generator, place: Array, height: float, size: Size, frames
         points += sway * np.column_stack([smooth_curve(rng, frames, 12) for _ in "xy"])
     last = frames if rng.random() < 0.9 else int(rng.uniform(first + 1, frames))
     return Track(first, points[first:last])
+
+
+def coming_or_going(rng: Generator, place: Array, moment: int, frames: int) -> Track:
+    """A track that rests at (2,) `place` until `moment`, or from then on."""
+    velocity = rng.normal(0, (6, 2)) * (rng.random() < 0.75)  # Or else it vanishes, or appears.
+    time, travel = np.arange(frames) - moment, 25 if velocity.any() else 0
+    if rng.random() < 0.6:
+        return Track(0, place + np.outer(time[: moment + travel].clip(0), velocity))
+    first = max(moment - travel, 1)
+    return Track(first, place + np.outer(time[first:].clip(max=0), velocity))
 
 
 def wandering(rng: Generator, size: Size, length: float, frames: int) -> tuple[Track, Array]:

@@ -11,9 +11,22 @@ from ...kernels.arrays import Image
 from ..film import Layer, Shot, film
 from ..textures import Size, log_uniform
 from . import scenery
-from .camera import random_optics, random_path, random_sensor, through_h264
+from .backdrop import random_backdrop
+from .camera import overlay, random_optics, random_path, random_sensor, through_h264
 from .lighting import global_lighting, local_lighting
-from .objects import near_scenery, random_objects, sudden_patch
+from .objects import Crowd
+from .props import near_scenery, paint_still_objects, sudden_patch
+
+# What a scene is about, and in which share of the scenes.
+_SUBJECTS = {
+    Crowd.add_passers_by: 0.42,
+    Crowd.add_followed_object: 0.15,
+    Crowd.add_exchanged_objects: 0.12,
+    Crowd.add_traffic: 0.12,
+    Crowd.add_animals: 0.1,
+    Crowd.add_close_object: 0.045,
+    Crowd.add_lorries: 0.045,
+}
 
 
 @dataclass(frozen=True)
@@ -41,31 +54,49 @@ class RandomScene:
 
 def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomScene:
     """A quarter of the scenes have a moving camera. Most are short, as those cost least."""
-    is_moving = rng.random() < 0.22
-    frames = round(log_uniform(rng, 25, 90 if is_moving else rng.choice([120, 500, 500])))
-    is_arena = not is_moving and rng.random() < 0.1
-    camera = random_path(rng, size, frames) if is_moving else None
-    world = scenery.random_backdrop(
-        rng, (size[0] * 3 // 2, 2 * size[1]) if camera else size, photos, is_arena
+    add_objects = list(_SUBJECTS)[rng.choice(len(_SUBJECTS), p=list(_SUBJECTS.values()))]
+    is_exchange = add_objects is Crowd.add_exchanged_objects
+    is_arena = add_objects is Crowd.add_animals and rng.random() < 0.7
+    is_moving = add_objects is Crowd.add_followed_object or (
+        add_objects is Crowd.add_passers_by and rng.random() < 0.22
     )
+    # Bare, well-lit ground is common in use, and random scenery would seldom leave it so.
+    is_plain = is_arena or rng.random() < (0.65 if add_objects is Crowd.add_traffic else 0.17)
+    longest = 90 if is_moving or is_exchange else rng.choice([120, 500, 500])
+    frames = round(log_uniform(rng, 25, longest))
+    camera = random_path(rng, size, frames) if is_moving else None
+    is_cluttered = rng.random() < (0.6 if is_exchange else 0.17)
+    world_size = (size[0] * 3 // 2, 2 * size[1]) if camera else size
+    world = random_backdrop(rng, world_size, photos, is_plain, is_cluttered)
+    if not is_plain and rng.random() < 0.4:
+        paint_still_objects(rng, world, photos)
 
     def backdrop(index: int) -> Image:
         return camera.view(world, index) if camera else world
 
     behind, in_front, at_rest = (
-        ([], [], []) if is_arena else _scenery(rng, world, size, frames, photos, is_moving)
+        ([], [], [])
+        if is_plain or is_exchange
+        else _scenery(rng, world, size, frames, photos, is_moving)
     )
-    objects = random_objects(rng, backdrop(0), photos, frames, camera, is_arena)
-    if not camera and rng.random() < 0.07:
+    crowd = Crowd(rng, backdrop(0), photos, frames, camera, has_foliage=bool(at_rest))
+    add_objects(crowd)
+    if not is_arena and rng.random() < 0.15:
+        crowd.add_passers_by()
+    objects = crowd.layers()
+    if not camera and rng.random() < 0.04:
         objects.append(sudden_patch(rng, size, frames))
 
     if camera:
         lasting = [*near_scenery(rng, size, photos, frames, camera), camera.blur(rng.random())]
     else:
         lasting = local_lighting(rng, world, frames)
-    is_grey, is_noisy = rng.random() < (0.6 if is_arena else 0.15), rng.random() < 0.17
-    lasting += [*global_lighting(rng, frames), *random_optics(rng, frames, is_grey)]
-    layers = [*behind, *objects, *in_front, *lasting, *random_sensor(rng, is_grey, is_noisy)]
+    is_grey, is_noisy = rng.random() < (0.6 if is_arena else 0.15), rng.random() < 0.13
+    lasting += [*global_lighting(rng, frames, is_noisy), *random_optics(rng, frames, is_grey)]
+    if camera and rng.random() < 0.45:
+        lasting.append(overlay(rng, size))
+    sensor = random_sensor(rng, frames, is_grey, is_noisy)
+    layers = [*behind, *objects, *in_front, *lasting, *sensor]
     quality, key_interval = int(rng.integers(18, 35)), int(log_uniform(rng, 10, 250))
     codec = partial(through_h264, quality=quality, key_interval=key_interval)
     stride = int(rng.choice([1, 1, 2, 3, 5])) if frames > 100 else 1
@@ -82,15 +113,15 @@ def _scenery(
     behind: list[Layer] = []
     in_front: list[Layer] = []
     at_rest: list[Layer] = []
-    if rng.random() < 0.16:
-        behind.append(scenery.swaying(rng, size, frames))
+    if rng.random() < 0.24:
+        behind.append(scenery.swaying(rng, world, size, frames))
     if rng.random() < 0.17:
         behind.append(scenery.water(rng, world, size, frames))
     if not is_moving and rng.random() < 0.1:
         scenery.sky(rng, world)
     if not is_moving and rng.random() < 0.06:
         behind.append(scenery.drifting_clouds(rng, size, frames))
-    if not is_moving and rng.random() < 0.25:
+    if not is_moving and rng.random() < 0.33:
         if rng.random() < 0.7:
             scenery.sky(rng, world)
         swinging, still = scenery.branches(rng, size, frames, photos)
@@ -98,6 +129,6 @@ def _scenery(
         at_rest.append(still)
     if not is_moving and rng.random() < 0.15:
         in_front.append(scenery.obstacle(rng, world))
-    if rng.random() < 0.05:
+    if rng.random() < 0.06:
         in_front.append(scenery.weather(rng, frames))
     return behind, in_front, at_rest

@@ -1,4 +1,4 @@
-"""The backdrop of a random scene, and its dynamic background: foliage, water and weather."""
+"""The dynamic background of a random scene: foliage, water and weather."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Floats, Image
 from .. import effects
-from ..backdrops import collage
 from ..film import Layer, Shot, during
 from ..textures import (
     Size,
@@ -23,24 +22,6 @@ from ..textures import (
 from .camera import random_seed
 
 
-def random_backdrop(rng: Generator, size: Size, photos: Sequence[Image], is_arena: bool) -> Image:
-    """A collage, in part or in whole covered by a road, a floor, gravel or an arena."""
-    backdrop = collage(rng, size, photos)
-    if rng.random() < 0.4:  # Small detail, as in a distant view.
-        large = collage(rng, (2 * size[0], 2 * size[1]), photos)
-        backdrop = np.asarray(cv2.resize(large, size[::-1], interpolation=cv2.INTER_AREA))
-    if is_arena or rng.random() < 0.2:
-        colour = rng.uniform(25, 235) * (1 + rng.choice([0, 0.04, 0.2]) * rng.standard_normal(3))
-        grain = rng.choice([0, 0.02, 0.06, 0.01 if is_arena else 0.3]) * smooth_field(
-            rng, size, log_uniform(rng, 1, 5)
-        )
-        trace = rng.choice([0, 0.05, 0.15])
-        ground = (1 - trace) * colour * (1 + grain[..., None]) + trace * backdrop
-        horizon = int(max(0, rng.uniform(-0.4, 0.5) - 0.4 * is_arena) * size[0])
-        backdrop[horizon:] = to_image(ground)[horizon:]
-    return backdrop
-
-
 def random_region(rng: Generator, size: Size, sharpness: float = 3) -> Floats:
     """(H, W) weights: 1 over about half the frame, with edges as steep as `sharpness`."""
     field = smooth_field(rng, size, size[0] * rng.uniform(0.3, 1), log_uniform(rng, 1, 4))
@@ -48,13 +29,17 @@ def random_region(rng: Generator, size: Size, sharpness: float = 3) -> Floats:
 
 
 def _gusts(rng: Generator, frames: int) -> Floats:
-    logarithm = rng.uniform(0, 1) * smooth_curve(rng, frames, rng.uniform(15, 70))
-    return np.asarray(np.exp(logarithm).clip(0, 3.5))
+    logarithm = rng.uniform(0, 2) * smooth_curve(rng, frames, rng.uniform(15, 70))
+    return np.asarray(np.exp(logarithm - logarithm.max() / 3).clip(0, 3))
 
 
-def swaying(rng: Generator, size: Size, frames: int) -> Layer:
-    """Part of the backdrop bends in gusts of wind."""
-    reach, period, grain = (log_uniform(rng, *span) for span in ((0.5, 6), (5, 70), (6, 70)))
+def swaying(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
+    """Part of the view bends in the wind. May paint trunks, which resemble people, on `backdrop`."""
+    for _ in range(rng.choice([0, 2, 6])):
+        top, left = rng.integers(backdrop.shape[:2]) - (20, 0)
+        trunk = backdrop[max(top, 0) : top + rng.integers(40, 160), left:][:, : rng.integers(4, 20)]
+        trunk[:] = to_image(surface(rng, trunk.shape[:2]))
+    reach, period, grain = (log_uniform(rng, *span) for span in ((1.5, 8), (8, 70), (8, 70)))
     return effects.sway(rng, random_region(rng, size), reach, period, grain, _gusts(rng, frames))
 
 
@@ -62,24 +47,25 @@ def branches(
     rng: Generator, size: Size, frames: int, photos: Sequence[Image]
 ) -> tuple[Layer, Layer]:
     """Leafy branches that swing over whatever lies behind them, and the same at rest."""
-    leaf = log_uniform(rng, 1.5, 7)
+    leaf = log_uniform(rng, 2, 10)
     clumps = smooth_field(rng, size, leaf * rng.uniform(3, 8)) * rng.uniform(0.3, 1.2)
     density = smooth_field(rng, size, leaf) + clumps + 4 * random_region(rng, size, 1.5)
-    alpha = to_image(500 * (density - rng.uniform(3.3, 4.8)))
+    alpha = to_image(500 * (density - rng.uniform(3.5, 5.2)))
     for start in rng.permutation(np.argwhere(alpha[::8, ::8]))[: rng.integers(12)]:
         bends = rng.normal(0, 12, 2) + rng.normal(0, 6, (5, 2))
         twig = (8 * start[::-1] + np.cumsum(bends, axis=0)).astype(np.int32)
         cv2.polylines(alpha, [twig], False, (255,), int(rng.integers(1, 4)), cv2.LINE_AA)
-    colour = random_colour(rng) if rng.random() < 0.4 else rng.uniform((10, 30, 20), (70, 130, 150))
+    colour = random_colour(rng) if rng.random() < 0.4 else rng.uniform((10, 25, 20), (90, 140, 190))
     shading = np.exp(rng.uniform(0.1, 0.7) * smooth_field(rng, size, leaf))
     material = shading[..., None] * colour
     if rng.random() < 0.4:
         material = np.sqrt(shading)[..., None] * photo_crop(rng, photos, size) * rng.uniform(0.4, 1)
     leaves = to_image(material.clip(0, 255) * (alpha[..., None] / 255))
     at_rest = np.asarray(cv2.merge([*cv2.split(leaves), alpha]), np.uint8)
-    reach, period, grain = (log_uniform(rng, *span) for span in ((1.2, 15), (8, 120), (25, 160)))
-    wind = effects.sway(rng, np.ones(size, np.float32), reach, period, grain, _gusts(rng, frames))
-    flutter = effects.sway(rng, np.ones(size, np.float32), rng.uniform(0, 1.5), 6, 2 * leaf + 2)
+    reach, period, grain = (log_uniform(rng, *span) for span in ((2, 16), (8, 300), (25, 160)))
+    everywhere, gusts = np.ones(size, np.float32), _gusts(rng, frames)
+    wind = effects.sway(rng, everywhere, reach, period, grain, gusts)
+    flutter = effects.sway(rng, everywhere, rng.uniform(0, 2), 6, 2 * leaf + 2, gusts)
 
     def cover(shot: Shot, sprite: Image) -> None:
         opacity = cv2.extractChannel(sprite, 3)
@@ -134,6 +120,9 @@ def water(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
     # Two trains of waves that cross never repeat their pattern.
     tiles = [smooth_field(rng, size, grain * scale, stretch) for scale in (1, rng.uniform(1, 2.5))]
     velocities = rng.normal(0, 2.5 * grain / period, (2, 2)) * (stretch, 1)
+    patches = effects.ripples(
+        rng, region, rng.uniform(0, 0.6) * contrast, log_uniform(rng, 40, 400), 8 * grain
+    )
     glints, amplitude = rng.choice([0, 0, 3, 8]), 0.7 * contrast * region
     swell = np.sqrt(_gusts(rng, frames))
 
@@ -150,6 +139,7 @@ def water(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
         height = (first + second) * swell[shot.index]
         height += int(glints) * np.maximum(height - 2, 0)
         cv2.add(shot.image, cv2.merge([height * amplitude] * 3), shot.image, dtype=cv2.CV_8U)
+        patches(shot)
 
     return paint
 

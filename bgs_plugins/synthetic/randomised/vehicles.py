@@ -80,6 +80,9 @@ def vehicle_from_above(
                 patch = (across, across + rng.uniform(0.05, 0.3)), (up, up + rng.uniform(0.05, 0.3))
                 canvas.polygon(trim[rng.integers(3)], _part_of(quad, *patch))
     draw_wheels(near_side)
+    # Less of the sky reaches the lower parts, which fade into the shadow.
+    sky = np.linspace(rng.uniform(1, 4), rng.uniform(0, 0.6), canvas_size[0]).clip(max=1)
+    canvas.picture[..., :3] = canvas.picture[..., :3] * sky[:, None, None]
     shade.polygon(tyre, _hull(projected(ground)))
     picture, outline = _rounded(canvas, size), _rounded(shade, size)
     return Figure(size, lambda _: picture), Figure(size, lambda _: outline)

@@ -1,0 +1,65 @@
+"""Figures that belong to a random scene's background, and patches that look like light."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from ...kernels.arrays import Image
+from ..actors import Actor
+from ..figures import Appearance, block, lump
+from ..film import Layer, Shot, film
+from ..textures import Size, log_uniform
+from .camera import CameraPath
+from .objects import Crowd
+from .paths import Track
+
+
+def paint_still_objects(rng: Generator, backdrop: Image, photos: Sequence[Image]) -> None:
+    """Make figures part of `backdrop`, so that looking like an object does not make one."""
+    crowd = Crowd(rng, backdrop, photos, 1)
+    scale = log_uniform(rng, 15, 130)
+    for _ in range(rng.integers(2, 5 + int(300 / scale))):
+        place = crowd.place()
+        crowd.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
+    backdrop[:] = next(film(backdrop, crowd.layers())).image
+
+
+def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
+    """A rectangle that appears at once, and through which some of the ground's texture shows.
+
+    A warm object on a thermal image looks like this. No lamp or shadow would leave the texture so.
+    """
+    sides = np.array([log_uniform(rng, 0.08, 0.6) * side for side in size])
+    corner, first = rng.random(2) * (size - sides), rng.uniform(1, 0.7 * frames)
+    velocity = rng.normal(0, rng.choice([0, 0.3, 3]), 2)
+    gain, offset = rng.choice([0.5, 1, 1]), rng.choice([-1, 1]) * rng.uniform(40, 200)
+    if rng.random() < 0.4:
+        gain, offset = rng.uniform(0, 0.15), rng.choice([rng.uniform(0, 30), rng.uniform(0, 255)])
+
+    def paint(shot: Shot) -> None:
+        start = corner + velocity * (shot.index - first)
+        (top, left), (bottom, right) = np.clip([start, start + sides], 0, size).astype(int)
+        if shot.index >= first:
+            window = np.s_[top:bottom, left:right]
+            shot.image[window] = np.clip(gain * shot.image[window] + float(offset), 0, 255)
+            shot.ground_truth[window] = 255
+
+    return paint
+
+
+def near_scenery(
+    rng: Generator, size: Size, photos: Sequence[Image], frames: int, camera: CameraPath
+) -> list[Layer]:
+    """Posts and bushes that stand still, and that parallax moves faster than the backdrop."""
+    layers: list[Layer] = []
+    for _ in range(rng.choice([0, 0, 1, 2, 3])):
+        post = size[0] + 60, round(log_uniform(rng, 3, 25))
+        bush = round(rng.uniform(20, 70)), round(rng.uniform(40, 160))
+        draw, shape = (block, post) if rng.random() < 0.6 else (lump, bush)
+        x, y = rng.uniform(-0.5, 1.5) * size[1], size[0] + rng.uniform(0, 20)
+        actor = Actor(draw(rng, shape, Appearance(photos)), [(0, x, y), (frames, x, y)])
+        nearer = camera.at_disparity(rng.uniform(0.7, 2.5))
+        layers.append(replace(actor, camera=nearer, labelled_from=frames))
+    return layers

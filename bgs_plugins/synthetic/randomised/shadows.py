@@ -1,0 +1,35 @@
+"""The shadows in a random scene."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ...kernels.arrays import Array
+from ..actors import Shadow
+from ..textures import log_uniform
+
+
+def _shade(rng: Generator, darkest: float, lightest: float) -> tuple[float, float, float]:
+    left = rng.uniform(darkest, lightest)
+    blue = 1 + (1 - left) * rng.uniform(-0.15, 0.4)  # Shadows are lit by the sky.
+    return left * blue, left, left / blue ** rng.uniform(0.3, 1.3)
+
+
+def random_sun(rng: Generator) -> Shadow:
+    """The shadow that every upright figure of a scene casts."""
+    if rng.random() < 0.3:  # On a wall behind.
+        offset = rng.uniform(-0.45, 0.45), rng.uniform(-0.05, 0.2)
+        return Shadow(_shade(rng, 0.45, 0.92), (0, -1), offset, log_uniform(rng, 0.7, 8))
+    tip = np.array([rng.uniform(-1.3, 1.3), rng.choice([-1, 1]) * rng.uniform(0.1, 0.8)])
+    if rng.random() < 0.5:  # A low sun casts long, hard shadows.
+        long = tip * rng.uniform(1, 2)
+        return Shadow(_shade(rng, 0.2, 0.6), (long[0], long[1]), (0, -0.02), rng.uniform(0.5, 1.5))
+    return Shadow(_shade(rng, 0.3, 0.88), (tip[0], tip[1]), (0, -0.02), log_uniform(rng, 0.6, 4))
+
+
+def sun_on_road(rng: Generator) -> tuple[Array, Shadow]:
+    """Where a vehicle's shadow falls, and how dark it is. The road under it gets little light."""
+    reach = rng.choice([0.25, 0.4, 0.6, 1.3])
+    light = (
+        _shade(rng, 0.06, rng.choice([0.25, 0.25, 0.6])) if reach < 1 else _shade(rng, 0.2, 0.65)
+    )
+    return rng.normal(0, reach, 2), Shadow(light, (0, -1), softness=log_uniform(rng, 0.6, 3))
