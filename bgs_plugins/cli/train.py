@@ -64,7 +64,7 @@ def sda(
 def robust(
     photos: Photos,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("robust.onnx"),
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 32 frames.")] = 80_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 16 frames.")] = 180_000,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
@@ -77,4 +77,4 @@ def robust(
         from ..training.robust.loop import train
 
         loss = train(pictures, out, steps, seed, bar)
-    typer.echo(f"The loss ended at {loss:.3f}. Use --method robust:weights={out},judgeBlobs=false")
+    typer.echo(f"The loss ended at {loss:.3f}. Use --method robust:weights={out}")

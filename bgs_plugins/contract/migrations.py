@@ -50,8 +50,6 @@ _ROBUST: dict[str, Source] = {
     "state.occluded.known": "state.former.known",
     "state.foreground": "state.covered",
     "state.flow": None,
-    "state.ghosts.scores": "state.doubt",
-    "state.ghosts.earlier_mean": "state.model.older",
 }
 
 
@@ -114,7 +112,7 @@ _FORMAT_1 = {
 
 # For each method, the parameters of format 1 that have a new name, or None if they are gone.
 # A parameter that is new since then takes its default.
-_PARAMETERS: dict[str, dict[str, str | None]] = {}
+_PARAMETERS: dict[str, dict[str, str | None]] = {"robust": {"judgeBlobs": None}}
 
 
 def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadArray]:

@@ -68,9 +68,7 @@ def test_an_empty_plain_noisy_view_in_h264_stays_empty(method, level, noise):
 
 
 @main_methods
-def test_a_plain_object_that_stops_on_gravel_stays_until_it_is_absorbed(method, request):
-    if method == "robust":
-        request.applymarker(pytest.mark.xfail(reason="a known limit of robust", strict=True))
+def test_a_plain_object_that_stops_on_gravel_stays_until_it_is_absorbed(method):
     subtractor, scene = bgs_plugins.create(method, absorbAfter=220), cases.stop_on_gravel(300)
     found = [subtractor.apply(frame)[truth > 0] for frame, truth in scene][50:]
     recalls = [np.mean(pixels == 255) for pixels in found]

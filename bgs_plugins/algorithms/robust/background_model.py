@@ -7,12 +7,12 @@ Colours are compared as opponent colours: brightness (b + g + r) / 3, (b - r) / 
 (2g - b - r) / 4. In these, equal noise on the three channels stays uncorrelated.
 """
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+from numpy import float32 as f32
 
 from ...contract.model_file import stored
 from ...kernels.arrays import Floats, Image, Mask
@@ -23,7 +23,7 @@ from ...scene.warping import ModelWarp
 _OPPONENT = np.array(
     [[1 / 3, 1 / 3, 1 / 3], [1 / 2, 0, -1 / 2], [-1 / 4, 1 / 2, -1 / 4]], np.float32
 )
-_ZERO, _ONE, _WHITE = np.array([0, 1, 255], np.float32)
+_WHITE = np.float32(255)
 _CLIPPED = np.float32(250)  # Above this level, a camera may have clipped the true value.
 _RECENT_RATE = np.float32(0.2)
 # A difference counts towards the variance only up to twice the recent motion, as the rest is a
@@ -33,6 +33,8 @@ _CHANGE_VARIANCES, _CHANGE_FLOOR = np.array([4, 9], np.float32)  # Two deviation
 _AGE_LOST = np.float32(4)  # By a frame as background, so that a flicker does not reset the age.
 _TINY = np.float32(1e-12)  # Keeps a still pixel's statistics from slow, subnormal numbers.
 
+Colour = tuple[np.float32, np.float32, np.float32]
+
 
 class Rates(NamedTuple):
     """How fast one frame is learnt."""
@@ -41,10 +43,9 @@ class Rates(NamedTuple):
     """For the background. At 0, nothing is learnt."""
     young: np.float32
     """1 if a pixel that has been in view for n frames learns at 1 / (n + 1) or faster, else 0."""
-    lasting: np.float32
-    """For the mean, outside the mask, where the frame differs from it and has stopped changing."""
     stale: Floats
-    """(H, W), for the mean, where the network finds it out of date. This overrides the mask."""
+    """(H, W), for the mean, where the frame differs from it and has stopped changing. This
+    overrides the mask."""
 
 
 @dataclass
@@ -93,28 +94,25 @@ class BackgroundModel:
         """(H, W), of the image that `load` was last given."""
         return self.scratch[0, 0, 1:-1, 1:-1]
 
-    def relight(self, gain: Floats, offset: float = 0.0, *others: Floats) -> None:
-        """Change the model as if each image had been (3,) `gain` x image + `offset`.
-
-        `others` are further (3, H, W) planes of opponent colours to change.
-        """
+    def relight(self, gain: Floats, offset: float = 0.0) -> None:
+        """Change the model as if each image had been (3,) `gain` x image + `offset`."""
         self.mean *= gain[:, None, None]
         self.mean += np.float32(offset)
         np.clip(self.mean, 0, 4 * _WHITE, out=self.mean)
         for spread, power in ((self.variance, 2), (self.unmasked_variance, 2), (self.activity, 1)):
             np.minimum(spread * gain.mean() ** power, _WHITE**power, out=spread)
         change = (_OPPONENT * gain) @ np.linalg.inv(_OPPONENT)
-        for planes in (self.previous, self.recent, self.unmasked_mean, *others):
+        for planes in (self.previous, self.recent, self.unmasked_mean):
             planes[:] = np.einsum("ij,jyx->iyx", change, planes)
             planes[0] += np.float32(offset)
             np.clip(planes, -4 * _WHITE, 4 * _WHITE, out=planes)
-        cv2.convertScaleAbs(cv2.merge(list(self.mean)), self.image)
+        self._update_image()
 
     def warp(self, warp: ModelWarp) -> None:
         """Move the model. What is uncovered starts with the usual spread of the rest."""
         warp.planes(self.mean, warp.image.transpose(2, 0, 1), cv2.INTER_CUBIC)
         np.maximum(self.mean, 0, out=self.mean)
-        cv2.convertScaleAbs(cv2.merge(list(self.mean)), self.image)
+        self._update_image()
         self.load(warp.frame)
         for colours in (self.previous, self.recent, self.unmasked_mean):
             warp.planes(colours, self.scratch[0, :, 1:-1, 1:-1])
@@ -126,17 +124,30 @@ class BackgroundModel:
     def load(self, image: Image) -> None:
         """Put (H, W, 3) `image` and the mean in `scratch`, as opponent colours with a border."""
         opponents = self.scratch
-        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, opponents)
+        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, *opponents)
+        opponents[..., 0], opponents[..., -1] = opponents[..., 1], opponents[..., -2]
         opponents[:, :, 0], opponents[:, :, -1] = opponents[:, :, 1], opponents[:, :, -2]
 
     def learn(self, image: Image, foreground: Mask, no_update: Mask, rates: Rates) -> None:
         """Learn the image that `load` was last given. Both masks are (H, W)."""
-        rows = image.reshape(len(image), -1), self.image.reshape(len(image), -1)
-        gaussian = self.mean, self.variance
+        free, is_background = ((mask == 0).astype(np.float32) for mask in (no_update, foreground))
+        everywhere = np.maximum(rates.young / (self.frames_in_view + 1), rates.base) * free
+        seen, expected = self.scratch
+        rows, colours = image.reshape(len(image), -1), (seen, expected, self.recent)
+        if rates.base > 0:
+            gaussian = self.mean, self.variance
+            masked = everywhere * is_background, rates.stale * free
+            in_bands(_learn_gaussian, image.shape, rows, colours, gaussian, *masked)
+            self._update_image()
+            self.frames_in_view += free
+            self.foreground_age += (1 - (1 + _AGE_LOST) * is_background) * free
+            np.maximum(self.foreground_age, 0, out=self.foreground_age)
         unmasked = self.unmasked_mean, self.unmasked_variance, self.activity
-        history = self.previous, self.recent, self.foreground_age, self.frames_in_view
-        planes = self.scratch, gaussian, unmasked, history
-        in_bands(_learn, image.shape, *rows, *planes, foreground, no_update, rates)
+        history = self.previous, self.recent
+        in_bands(_learn_unmasked, image.shape, seen, unmasked, history, everywhere)
+
+    def _update_image(self) -> None:
+        cv2.merge([cv2.convertScaleAbs(plane) for plane in self.mean], self.image)
 
     def replace(self, image: Image, region: Mask) -> None:
         """Take (H, W, 3) `image` as the background in (H, W) `region`."""
@@ -147,135 +158,100 @@ class BackgroundModel:
 
 
 @inline
-def length(a: np.float32, b: np.float32, c: np.float32) -> np.float32:
-    """Of the vector (a, b, c)."""
-    return np.float32(math.sqrt(a * a + b * b + c * c))
+def colour_at(planes: Floats, y: int, x: int) -> Colour:
+    """The pixel (y, x) of (3, H, W) `planes`."""
+    return planes[0, y, x], planes[1, y, x], planes[2, y, x]
 
 
 @inline
-def distance(seen: Floats, planes: Floats, y: int, x: int) -> np.float32:
-    """Between the colours at (y, x) of (3, H + 2, W + 2) `seen` and (3, H, W) `planes`."""
-    return length(
-        seen[0, y + 1, x + 1] - planes[0, y, x],
-        seen[1, y + 1, x + 1] - planes[1, y, x],
-        seen[2, y + 1, x + 1] - planes[2, y, x],
-    )
+def distance(one: Colour, other: Colour) -> np.float32:
+    """The Euclidean one."""
+    luma, colour = _squared_errors(one, other)
+    return f32(np.sqrt(luma + colour))
 
 
 @inline
-def _opponent(blue: np.float32, green: np.float32, red: np.float32) -> tuple[np.float32, ...]:
-    return (
-        (blue + green + red) * np.float32(1 / 3),
-        (blue - red) * np.float32(1 / 2),
-        (green + green - blue - red) * np.float32(1 / 4),
-    )
+def _squared_errors(one: Colour, other: Colour) -> tuple[np.float32, np.float32]:
+    """Of brightness, and of colour."""
+    luma, u, v = one[0] - other[0], one[1] - other[1], one[2] - other[2]
+    return luma * luma + _TINY, u * u + v * v + _TINY
+
+
+@inline
+def _put_opponent(
+    planes: Floats, y: int, x: int, blue: np.float32, green: np.float32, red: np.float32
+) -> None:
+    planes[0, y + 1, x + 1] = (blue + green + red) * f32(1 / 3)
+    planes[1, y + 1, x + 1] = (blue - red) * f32(1 / 2)
+    planes[2, y + 1, x + 1] = (green + green - blue - red) * f32(1 / 4)
 
 
 @kernel
-def _to_opponent(top: int, bottom: int, image: Mask, mean: Floats, opponents: Floats) -> None:
-    width = mean.shape[2]
+def _to_opponent(
+    top: int, bottom: int, rows: Mask, mean: Floats, seen: Floats, expected: Floats
+) -> None:
     for y in range(top, bottom):
-        row, luma, u, v = (
-            image[y],
-            opponents[0, 0, y + 1],
-            opponents[0, 1, y + 1],
-            opponents[0, 2, y + 1],
-        )
-        for x in range(width):
-            luma[x + 1], u[x + 1], v[x + 1] = _opponent(
-                np.float32(row[3 * x]), np.float32(row[3 * x + 1]), np.float32(row[3 * x + 2])
-            )
-        luma[0], luma[width + 1] = luma[1], luma[width]
-        luma, u, v = opponents[1, 0, y + 1], opponents[1, 1, y + 1], opponents[1, 2, y + 1]
-        for x in range(width):
-            luma[x + 1], u[x + 1], v[x + 1] = _opponent(
-                min(mean[0, y, x], _WHITE), min(mean[1, y, x], _WHITE), min(mean[2, y, x], _WHITE)
-            )
-        luma[0], luma[width + 1] = luma[1], luma[width]
+        for x in range(mean.shape[2]):
+            blue, green, red = f32(rows[y, 3 * x]), f32(rows[y, 3 * x + 1]), f32(rows[y, 3 * x + 2])
+            _put_opponent(seen, y, x, blue, green, red)
+            blue, green, red = colour_at(mean, y, x)
+            blue, green = np.minimum(blue, _WHITE), np.minimum(green, _WHITE)
+            _put_opponent(expected, y, x, blue, green, np.minimum(red, _WHITE))
 
 
 @kernel
-def _learn(
+def _learn_gaussian(
     top: int,
     bottom: int,
     rows: Mask,
-    background_rows: Mask,
-    opponents: Floats,
+    colours: tuple[Floats, Floats, Floats],
     gaussian: tuple[Floats, Floats],
-    unmasked: tuple[Floats, Floats, Floats],
-    history: tuple[Floats, Floats, Floats, Floats],
-    foreground: Mask,
-    no_update: Mask,
-    rates: Rates,
+    rates: Floats,
+    stale_rates: Floats,
 ) -> None:
-    """Row by row, in short loops: one that writes to many arrays would not vectorise."""
-    mean, variance = gaussian
-    unmasked_mean, unmasked_variance, activity = unmasked
-    previous, recent, age, in_view = history
-    seen, expected, width = opponents[0], opponents[1], mean.shape[2]
-    everywhere, masked = np.empty(width, np.float32), np.empty(width, np.float32)
-    faster = np.empty(width, np.float32)
+    """`rates` is overwritten. One loop for both mean and variance would not vectorise."""
+    (seen, expected, recent), (mean, variance) = colours, gaussian
     for y in range(top, bottom):
-        for x in range(width):
-            rate = max(rates.base, rates.young / (in_view[y, x] + _ONE))
-            everywhere[x] = _ZERO if no_update[y, x] else rate
-            masked[x] = _ZERO if foreground[y, x] else everywhere[x]
-        for x in range(width):
-            older = max(age[y, x] + (_ONE if foreground[y, x] else -_AGE_LOST), _ZERO)
-            age[y, x] = older if everywhere[x] > 0 else age[y, x]
-            in_view[y, x] += np.float32(everywhere[x] > 0)
-
-        for x in range(width):
-            luma, u, v = seen[0, y + 1, x + 1], seen[1, y + 1, x + 1], seen[2, y + 1, x + 1]
-            luma_error = _squares(luma - expected[0, y + 1, x + 1], _ZERO)
-            colour_error = _squares(u - expected[1, y + 1, x + 1], v - expected[2, y + 1, x + 1])
-            luma_motion = _MOTION_LIMIT * _squares(luma - recent[0, y, x], _ZERO)
-            colour_motion = _MOTION_LIMIT * _squares(u - recent[1, y, x], v - recent[2, y, x])
+        for x in range(mean.shape[2]):
+            here, rate = colour_at(seen, y + 1, x + 1), rates[y, x]
+            luma, colour = _squared_errors(here, colour_at(expected, y + 1, x + 1))
+            luma_motion, colour_motion = _squared_errors(here, colour_at(recent, y, x))
+            luma_motion, colour_motion = _MOTION_LIMIT * luma_motion, _MOTION_LIMIT * colour_motion
             of_luma, of_colour = variance[0, y, x], variance[1, y, x]
-            largest = _OUTLIER_VARIANCES * (of_luma + of_colour) + _OUTLIER_FLOOR
             noise = _CHANGE_VARIANCES * (of_luma + of_colour) + _CHANGE_FLOOR
-            is_lasting = luma_error + colour_error > max(noise, luma_motion + colour_motion)
-            faster[x] = rates.lasting if is_lasting & (masked[x] > 0) else _ZERO
-            variance[0, y, x] += masked[x] * (min(luma_error, luma_motion, largest) - of_luma)
-            variance[1, y, x] += masked[x] * (min(colour_error, colour_motion, largest) - of_colour)
+            is_lasting = luma + colour > np.maximum(noise, luma_motion + colour_motion)
+            rates[y, x] = np.maximum(rate, stale_rates[y, x] * f32(is_lasting))
+            largest = _OUTLIER_VARIANCES * (of_luma + of_colour) + _OUTLIER_FLOOR
+            luma = np.minimum(np.minimum(luma, luma_motion), largest)
+            colour = np.minimum(np.minimum(colour, colour_motion), largest)
+            variance[0, y, x] = of_luma + rate * (luma - of_luma)
+            variance[1, y, x] = of_colour + rate * (colour - of_colour)
+        for x in range(mean.shape[2]):
+            for channel in range(3):
+                old, value = mean[channel, y, x], f32(rows[y, 3 * x + channel])
+                # A clipped value says only that the true one is at least as bright.
+                is_exact = (value <= _CLIPPED) | (old <= _WHITE)
+                mean[channel, y, x] = old + rates[y, x] * f32(is_exact) * (value + _TINY - old)
 
-        for x in range(width):
-            error = _squares(distance(seen, unmasked_mean, y, x), _ZERO)
-            unmasked_variance[y, x] += everywhere[x] * (error - unmasked_variance[y, x])
-        for x in range(width):
-            change = distance(seen, previous, y, x) + _TINY
-            activity[y, x] += everywhere[x] * (change - activity[y, x])
-        for channel in range(3):
-            for x in range(width):
-                now = seen[channel, y + 1, x + 1] + _TINY
-                unmasked_mean[channel, y, x] += everywhere[x] * (now - unmasked_mean[channel, y, x])
+
+@kernel
+def _learn_unmasked(
+    top: int,
+    bottom: int,
+    seen: Floats,
+    unmasked: tuple[Floats, Floats, Floats],
+    history: tuple[Floats, Floats],
+    rates: Floats,
+) -> None:
+    (mean, variance, activity), (previous, recent) = unmasked, history
+    for y in range(top, bottom):
+        for x in range(mean.shape[2]):
+            here, rate = colour_at(seen, y + 1, x + 1), rates[y, x]
+            luma, colour = _squared_errors(here, colour_at(mean, y, x))
+            variance[y, x] += rate * (luma + colour - variance[y, x])
+            activity[y, x] += rate * (distance(here, colour_at(previous, y, x)) - activity[y, x])
+        for channel in range(len(mean)):
+            for x in range(mean.shape[2]):
+                now = previous[channel, y, x] = seen[channel, y + 1, x + 1] + _TINY
+                mean[channel, y, x] += rates[y, x] * (now - mean[channel, y, x])
                 recent[channel, y, x] += _RECENT_RATE * (now - recent[channel, y, x])
-                previous[channel, y, x] = now
-
-        for x in range(width):
-            masked[x] = max(masked[x], faster[x], rates.stale[y, x]) if everywhere[x] > 0 else _ZERO
-        row, shown = rows[y], background_rows[y]
-        blue, green, red = mean[0, y], mean[1, y], mean[2, y]
-        for x in range(width):
-            blue[x] = _towards(blue[x], np.float32(row[3 * x]), masked[x])
-            green[x] = _towards(green[x], np.float32(row[3 * x + 1]), masked[x])
-            red[x] = _towards(red[x], np.float32(row[3 * x + 2]), masked[x])
-        for x in range(width):
-            shown[3 * x], shown[3 * x + 1] = _byte(blue[x]), _byte(green[x])
-            shown[3 * x + 2] = _byte(red[x])
-
-
-@inline
-def _squares(a: np.float32, b: np.float32) -> np.float32:
-    return a * a + b * b + _TINY
-
-
-@inline
-def _towards(old: np.float32, value: np.float32, rate: np.float32) -> np.float32:
-    # A clipped value says only that the true one is at least as bright.
-    return old if (value > _CLIPPED) & (old > _WHITE) else old + rate * (value + _TINY - old)
-
-
-@inline
-def _byte(value: np.float32) -> np.uint8:
-    return np.uint8(np.int32(min(value, _WHITE) + np.float32(0.5)))

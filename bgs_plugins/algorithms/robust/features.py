@@ -2,11 +2,12 @@
 
 import cv2
 import numpy as np
+from numpy import float32 as f32
 
 from ...kernels.arrays import Array, Floats
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
-from .background_model import BackgroundModel, distance, length
+from .background_model import BackgroundModel, colour_at, distance
 
 FEATURES = (
     "brightness",
@@ -29,33 +30,41 @@ FEATURES = (
     "activity over the deviation",
     "difference from the unmasked mean",
     "frames in view",
+    "edge gain",
     "residual flow",
+    "residual flow along the camera's",
 )
 """In order. Each lies between -1 and 1. Network files name these, so a definition never changes.
 
 None gives away the network's earlier masks. It would learn to copy them, and its errors would last.
 """
 
-_ZERO, _HALF, _ONE = np.array([0, 0.5, 1], np.float32)
 _BRIGHTNESS = FEATURES.index("brightness difference over its deviation")
 _COLOUR = FEATURES.index("colour difference over its deviation")
 _BEYOND_BRIGHTNESS_NOISE, _BEYOND_COLOUR_NOISE = 0.33, 0.4  # 2 and 2.7 deviations, squashed.
 _MOTION = FEATURES.index("difference from the last frame")
 _NOISE_MOTION, _SURE_MOTION = 0.25, 0.5  # 1.3 and 4 deviations, squashed.
+_DEVIATION, _NEARBY = FEATURES.index("deviation"), (15, 15)
+_HALF_WAY_FLOW = 0.6  # Pixels a frame.
 YOUNG_FRAMES = np.float32(10)  # Until then, a pixel's variance cannot be trusted.
 _MATURE_FRAMES = np.float32(100)  # Training has few scenes that are much longer.
 
 
-def measure(model: BackgroundModel, flow: Floats, features: Floats) -> None:
-    """Fill (21, H', W') `features` for the image that `model` has loaded, repeated past (H, W).
+def measure(model: BackgroundModel, flow: Floats | None, features: Floats) -> None:
+    """Fill (23, H', W') `features` for the image that `model` has loaded, repeated past (H, W).
 
-    (H, W) `flow` is in pixels a frame, or -1 for a fixed camera.
+    `flow` is the (2, H, W) result of `update_flow`, or `None` for a fixed camera.
     """
-    height = len(flow)
+    height, width = shape = model.activity.shape
+    if flow is None:
+        features[-2], features[-1] = -1, 0
+    else:
+        features[-2:, :height, :width] = flow / (np.abs(flow) + _HALF_WAY_FLOW)
     unmasked = model.unmasked_mean, model.unmasked_variance, model.activity
     history = model.previous, model.recent, model.frames_in_view
-    planes = model.scratch, model.variance, unmasked, history
-    in_bands(_measure, flow.shape, *planes, flow, features)
+    planes = *model.scratch, model.variance, unmasked, history
+    in_bands(_measure, shape, *planes, features)
+    features[:, :, width:] = features[:, :, width - 1, None]
     features[:, height:] = features[:, height - 1, None]
 
 
@@ -73,28 +82,60 @@ def stillness(features: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(((_SURE_MOTION - motion) / (_SURE_MOTION - _NOISE_MOTION)).clip(0, 1))
 
 
+def dynamics(features: Floats, shape: tuple[int, ...]) -> Floats:
+    """(H, W): by how much the deviation nearby exceeds that of the frame's quiet parts, squashed.
+
+    This is 0 where only sensor noise changes a pixel, and about 0.3 on swaying leaves.
+    """
+    deviation = cv2.blur(features[_DEVIATION, : shape[0], : shape[1]], _NEARBY)
+    sample = np.sort(deviation[::8, ::8], axis=None)
+    return np.asarray(np.maximum(deviation - sample[len(sample) // 4], 0))
+
+
 @inline
-def _squash(value: np.float32, half_way: float) -> np.float32:
-    return value / (abs(value) + np.float32(half_way))
+def _squash(value: np.float32, half_way: np.float32) -> np.float32:
+    return f32(value / (np.abs(value) + half_way))
 
 
 @inline
 def _lit(luma: np.float32, background: np.float32) -> np.float32:
     """The factor on the background that a shadow or a lamp would need to give `luma`."""
-    return min(
-        max((luma + np.float32(8)) / (background + np.float32(8)), np.float32(0.25)), np.float32(2)
-    )
+    ratio = (luma + f32(8)) / (background + f32(8))
+    return f32(np.minimum(np.maximum(ratio, f32(0.25)), f32(2)))
+
+
+@inline
+def _slopes(planes: Floats, channel: int, y: int, x: int) -> tuple[np.float32, np.float32]:
+    """Across and down, at (y, x) of the image that (3, H + 2, W + 2) `planes` holds."""
+    across = planes[channel, y + 1, x + 2] - planes[channel, y + 1, x]
+    down = planes[channel, y + 2, x + 1] - planes[channel, y, x + 1]
+    return f32(0.5) * across, f32(0.5) * down
+
+
+@inline
+def _length(across: np.float32, down: np.float32) -> np.float32:
+    return f32(np.sqrt(across * across + down * down))
+
+
+@inline
+def _colour_edge(planes: Floats, y: int, x: int) -> np.float32:
+    """The length of all three channels' slopes, in which colour counts twice."""
+    total = f32(0)
+    for channel in range(3):
+        across, down = _slopes(planes, channel, y, x)
+        total += (across * across + down * down) * f32(4 if channel else 1)
+    return f32(np.sqrt(total))
 
 
 @kernel
 def _measure(
     top: int,
     bottom: int,
-    opponents: Floats,
+    seen: Floats,
+    expected: Floats,
     variance: Floats,
     unmasked: tuple[Floats, Floats, Floats],
     history: tuple[Floats, Floats, Floats],
-    flow: Floats,
     features: Floats,
 ) -> None:
     """Row by row, in short loops: one that writes every feature would not vectorise.
@@ -103,71 +144,58 @@ def _measure(
     """
     unmasked_mean, unmasked_variance, activity = unmasked
     previous, recent, in_view = history
-    seen, expected, width = opponents[0], opponents[1], variance.shape[2]
+    width = variance.shape[2]
     for y in range(top, bottom):
-        above, luma, below = seen[0, y], seen[0, y + 1], seen[0, y + 2]
-        back_above, back, back_below = expected[0, y], expected[0, y + 1], expected[0, y + 2]
-        u, v, back_u, back_v = (
-            seen[1, y + 1],
-            seen[2, y + 1],
-            expected[1, y + 1],
-            expected[2, y + 1],
-        )
-        luma_variance, colour_variance = variance[0, y], variance[1, y]
+        for x in range(width):
+            now, u, v = colour_at(seen, y + 1, x + 1)
+            then, back_u, back_v = colour_at(expected, y + 1, x + 1)
+            of_luma, change, lit = variance[0, y, x], now - then, _lit(now, then)
+            bluer, greener = u - lit * back_u, v - lit * back_v
+            colour = bluer * bluer + greener * greener
+            features[0, y, x] = now * f32(1 / 127.5) - f32(1)
+            features[1, y, x] = then * f32(1 / 127.5) - f32(1)
+            features[2, y, x] = _squash(change, f32(4) * np.sqrt(of_luma + f32(2)))
+            features[3, y, x] = _squash(change, f32(0.3) * (now + then + f32(16)))
+            features[4, y, x] = _squash(np.sqrt(colour / (variance[1, y, x] + f32(1))), f32(4))
+            features[5, y, x] = _squash(np.sqrt(colour + change * change), f32(25))
+            features[6, y, x] = _squash(bluer, f32(10))
+            features[7, y, x] = _squash(np.sqrt(of_luma), f32(8))
+            features[16, y, x] = _squash(greener, f32(6))
 
         for x in range(width):
-            now, then = luma[x + 1], back[x + 1]
-            features[0, y, x] = now * np.float32(1 / 127.5) - _ONE
-            features[1, y, x] = then * np.float32(1 / 127.5) - _ONE
-            features[2, y, x] = _squash((now - then) / np.sqrt(luma_variance[x] + np.float32(2)), 4)
-            features[3, y, x] = _squash((now - then) / (now + then + np.float32(16)), 0.3)
+            deviation = np.sqrt(variance[0, y, x] + variance[1, y, x] + f32(3))
+            moved = distance(colour_at(seen, y + 1, x + 1), colour_at(previous, y, x))
+            stayed = distance(colour_at(expected, y + 1, x + 1), colour_at(recent, y, x))
+            features[8, y, x] = _squash(moved, f32(4) * deviation)
+            features[9, y, x] = _squash(stayed, f32(2) * deviation)
+            features[17, y, x] = _squash(activity[y, x], f32(2) * deviation)
 
         for x in range(width):
-            lit = _lit(luma[x + 1], back[x + 1])
-            bluer, greener = u[x + 1] - lit * back_u[x + 1], v[x + 1] - lit * back_v[x + 1]
-            colour = length(bluer, greener, _ZERO)
-            features[4, y, x] = _squash(colour / np.sqrt(colour_variance[x] + _ONE), 4)
-            features[5, y, x] = _squash(length(bluer, greener, luma[x + 1] - back[x + 1]), 25)
-            features[6, y, x] = _squash(bluer, 10)
-            features[16, y, x] = _squash(greener, 6)
-            features[7, y, x] = _squash(np.sqrt(luma_variance[x]), 8)
+            deviation, age = np.sqrt(unmasked_variance[y, x] + f32(3)), in_view[y, x]
+            unusual = distance(colour_at(seen, y + 1, x + 1), colour_at(unmasked_mean, y, x))
+            features[11, y, x] = np.maximum(f32(1) - age / YOUNG_FRAMES, f32(0))
+            features[18, y, x] = _squash(unusual, f32(2) * deviation)
+            features[19, y, x] = _squash(np.minimum(age, _MATURE_FRAMES), f32(15))
 
         for x in range(width):
-            deviation = np.sqrt(luma_variance[x] + colour_variance[x] + np.float32(3))
-            stayed = distance(expected, recent, y, x)
-            features[8, y, x] = _squash(distance(seen, previous, y, x) / deviation, 4)
-            features[9, y, x] = _squash(stayed / deviation, 2)
-            features[17, y, x] = _squash(activity[y, x] / deviation, 2)
+            now, then = seen[0, y + 1, x + 1], expected[0, y + 1, x + 1]
+            left, right = expected[0, y + 1, x], expected[0, y + 1, x + 2]
+            above, below = expected[0, y, x + 1], expected[0, y + 2, x + 1]
+            least = np.minimum(np.minimum(np.minimum(left, right), np.minimum(above, below)), then)
+            most = np.maximum(np.maximum(np.maximum(left, right), np.maximum(above, below)), then)
+            beyond = np.maximum(np.maximum(now - most, least - now), f32(0))
+            across, down = _slopes(seen, 0, y, x)
+            back_across, back_down = f32(0.5) * (right - left), f32(0.5) * (below - above)
+            edge, back_edge = _length(across, down), _length(back_across, back_down)
+            lit, of_luma = _lit(now, then), variance[0, y, x]
+            unexplained = _length(across - lit * back_across, down - lit * back_down)
+            product = across * back_across + down * back_down
+            features[10, y, x] = _squash(beyond, f32(3) * np.sqrt(of_luma + f32(2)))
+            features[12, y, x] = _squash(edge, f32(10))
+            features[13, y, x] = _squash(back_edge, f32(10))
+            features[14, y, x] = _squash(unexplained, f32(3) * np.sqrt(of_luma + f32(1)))
+            features[15, y, x] = product / (edge * back_edge + f32(2))
 
         for x in range(width):
-            darkest = min(back[x], back[x + 1], back[x + 2], back_above[x + 1], back_below[x + 1])
-            brightest = max(back[x], back[x + 1], back[x + 2], back_above[x + 1], back_below[x + 1])
-            beyond = max(luma[x + 1] - brightest, darkest - luma[x + 1], _ZERO)
-            features[10, y, x] = _squash(beyond / np.sqrt(luma_variance[x] + np.float32(2)), 3)
-
-        for x in range(width):
-            across, down = _HALF * (luma[x + 2] - luma[x]), _HALF * (below[x + 1] - above[x + 1])
-            back_across = _HALF * (back[x + 2] - back[x])
-            back_down = _HALF * (back_below[x + 1] - back_above[x + 1])
-            edge, back_edge = length(across, down, _ZERO), length(back_across, back_down, _ZERO)
-            lit = _lit(luma[x + 1], back[x + 1])
-            unexplained = length(across - lit * back_across, down - lit * back_down, _ZERO)
-            features[12, y, x] = _squash(edge, 10)
-            features[13, y, x] = _squash(back_edge, 10)
-            features[14, y, x] = _squash(unexplained / np.sqrt(luma_variance[x] + _ONE), 3)
-            features[15, y, x] = (across * back_across + down * back_down) / (
-                edge * back_edge + np.float32(2)
-            )
-
-        for x in range(width):
-            deviation = np.sqrt(unmasked_variance[y, x] + np.float32(3))
-            features[18, y, x] = _squash(distance(seen, unmasked_mean, y, x) / deviation, 2)
-
-        for x in range(width):
-            features[11, y, x] = max(_ONE - in_view[y, x] / YOUNG_FRAMES, _ZERO)
-            features[19, y, x] = _squash(min(in_view[y, x], _MATURE_FRAMES), 15)
-            features[20, y, x] = _squash(flow[y, x], 0.6) if flow[y, x] >= 0 else -_ONE
-
-        for feature in range(len(features)):
-            for x in range(width, features.shape[2]):
-                features[feature, y, x] = features[feature, y, width - 1]
+            new, old = _colour_edge(seen, y, x), _colour_edge(expected, y, x)
+            features[20, y, x] = (new - old) / (new + old + f32(5))

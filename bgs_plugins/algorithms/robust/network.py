@@ -16,13 +16,15 @@ FEATURES_KEY = "bgs_plugins.features"
 """The ONNX metadata entry that lists a network's features, as JSON."""
 
 _UNNAMED_FEATURES = FEATURES[:16]  # What a file without that entry takes.
+_CELL_PIXELS = 4
+_UNSURE = 1.5  # Log-odds.
 
 
 class Network:
     """An ONNX network from features to log-odds, for images of one (H, W) `shape`.
 
     It works at half size throughout, and gives the four pixels of each cell as four channels: of
-    foreground, and then of a stale background, if it `finds_stale`.
+    foreground, and then of a stale background. A network may lack those last four.
     """
 
     def __init__(self, onnx: bytes, shape: tuple[int, ...]) -> None:
@@ -31,14 +33,9 @@ class Network:
         entry = re.search(re.escape(FEATURES_KEY).encode() + rb'.{2,3}(\[".*?"\])', onnx, re.DOTALL)
         names = json.loads(entry[1]) if entry else _UNNAMED_FEATURES
         self._taken = [FEATURES.index(name) for name in names]
-        self.finds_stale = entry is not None
         padded = [-(-side // STRIDE) * STRIDE for side in shape[:2]]
         self.features = np.zeros((len(FEATURES), *padded), np.float32)
         """The input, to be filled in place."""
-
-    def takes(self, feature: str) -> bool:
-        """Whether the network reads the feature of this name."""
-        return FEATURES.index(feature) in self._taken
 
     def run(self, window: Window, foreground: Floats, stale: Floats) -> None:
         """Fill `window`, which starts on even pixels, of the two (H, W) planes of log-odds."""
@@ -46,6 +43,8 @@ class Network:
         top, left = (window[0].start - rows.start) // 2, (window[1].start - columns.start) // 2
         self._net.setInput(self.features[self._taken, rows, columns][None])
         channels = self._net.forward()[0]
+        if len(channels) == _CELL_PIXELS:  # Any lasting change that is no object is then stale.
+            channels = np.concatenate([channels, -channels - _UNSURE])
         for index, channel in enumerate(channels):
             pixels = (foreground, stale)[index // 4][window][index // 2 % 2 :: 2, index % 2 :: 2]
             pixels[:] = channel[top : top + pixels.shape[0], left : left + pixels.shape[1]]

@@ -37,13 +37,17 @@ class OccludedBackground:
         cv2.transform(self.image, np.column_stack([np.diag(gain), [offset] * 3]), self.image)
 
     def uncovered(self, image: Image, background: Image) -> Mask | None:
-        """Give up the pixels, if any, where `image` is far more like this than `background`."""
+        """Give up the pixels, if any, where `image` is far more like this than `background`.
+
+        This image then holds their colours: those of `image`, except at the object's own edge.
+        """
         if not self.known.any():
             return None
         kept = np.where(self.known[..., None] != 0, self.image, background)
         from_kept, from_model = _distance(image, kept), _distance(image, background)
         limit = np.minimum(from_model // _NEARER, _LARGEST_DIFFERENCE)
         back = (from_model > _LEAST_CHANGE) & (from_kept < limit)
+        cv2.copyTo(image, back.view(np.uint8), self.image)
         near = np.asarray(cv2.dilate(back.view(np.uint8), np.ones(_WINDOW, np.uint8)), np.uint8)
         found: Mask = near * self.known
         self.known &= ~found

@@ -1,14 +1,13 @@
 """This project's own method: a small network compares each frame with a running background.
 
-The network decides what is foreground, blob validation corrects it, and the model learns the rest.
-A network from `bgs train robust` also says where the background is stale, and must be learnt again.
+The network decides what is foreground, and where the background is stale. The model learns all but
+the foreground, and learns quickly where it is stale.
 """
 
 import math
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 
 from ...contract.model_file import stored
@@ -20,22 +19,16 @@ from ...scene.view import SURE, View
 from ...scene.warping import ModelWarp
 from ...subtractor import Learning, Parameter
 from .background_model import BackgroundModel, Rates
-from .blob_validation import GhostDetector, fill_large_objects
-from .displaced import drop_displaced
 from .features import YOUNG_FRAMES, differing, measure, stillness
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
+from .update_rates import protected, stale_rates
 from .weights import WeightsFile, chosen_network
 
-_MAYBE_FOREGROUND = -1.0  # Log-odds above which a pixel and its neighbours are not learnt.
-_NEIGHBOURS = np.ones((5, 5), np.uint8)
 _SURELY_BACKGROUND = -2.0  # Log-odds below which the network need not look at a static pixel.
 _CONTEXT = 4  # The fewest pixels that the network sees on each side of what it must classify.
 _MEMORY = 0.2  # Of `history`: the time constant of the mean.
-# The rate for a stale background rises from 0 at these log-odds to this much, three further on.
-_MAYBE_STALE, _STALE_RATE = -1.0, 0.3
-_LASTING_RATE = 0.2  # For a change that the network ignores, unless it has that second output.
 _TIME_CONSTANTS = 3  # After these, a running mean is 95% new.
 _SMALLEST_HALVED = 160 * 120
 # Log-odds for each factor of e in `varThreshold`: the values of MOG2's tutorials cost little.
@@ -48,7 +41,6 @@ class RobustState(StagedState):
 
     model: BackgroundModel = stored("model")
     occluded: OccludedBackground = stored("occluded")
-    ghosts: GhostDetector = stored("ghosts")
     log_odds: Floats = stored("log_odds")  # The last frame's.
     foreground: Mask = stored("foreground")  # The last frame's, with a margin.
     flow: Floats = stored("flow")  # (2, H, W)
@@ -71,19 +63,17 @@ class Robust(SceneSubtractor[RobustState]):
         3000, "Frames after which an object that has stopped becomes background", low=1, high=2**24
     )
     persistence = Parameter(
-        0.6, "The last frame's share in the log-odds of a pixel that is still", low=0, high=0.9
+        0.45, "The last frame's share in the log-odds of a pixel that is still", low=0, high=0.9
     )
     skipCalm = Parameter(True, "Run the network only around what differs from the background")
     followCamera = Parameter(True, "Follow the camera's motion and exposure, and notice a new view")
-    judgeBlobs = Parameter(True, "Fill very large objects, and clear ghosts and swaying edges")
     weights = WeightsFile("", "The network; empty for the shipped one", restarts=True)
 
     def _start(self, image: Image) -> RobustState:
-        shape, model = image.shape[:2], BackgroundModel.start(image)
+        shape = image.shape[:2]
         return RobustState(
             stage=SceneStage.start(image),
-            model=model,
-            ghosts=GhostDetector.start(model),
+            model=BackgroundModel.start(image),
             occluded=OccludedBackground.start(image),
             log_odds=np.full(shape, -SURE, np.float32),
             foreground=np.zeros(shape, np.uint8),
@@ -96,18 +86,15 @@ class Robust(SceneSubtractor[RobustState]):
         if view.learnable and learning.rate > 0:
             uncovered = state.occluded.uncovered(view.image, model.image)
             if uncovered is not None:
-                model.replace(view.image, uncovered & ~learning.held)
+                model.replace(state.occluded.image, uncovered & ~learning.held)
 
         model.load(view.image)
-        flow = np.full_like(state.log_odds, -1)
-        if view.moving and state.scratch.takes("residual flow"):
-            flow = update_flow(state.flow, model.brightness, model.previous[0])
+        flow = None
+        if view.moving:
+            velocity = state.stage.camera.velocity.mean(axis=0)
+            flow = update_flow(state.flow, model.brightness, model.previous[0], velocity)
         measure(model, flow, state.scratch.features)
         log_odds, stale = self._classify(state, view)
-        if self.judgeBlobs:
-            fill_large_objects(log_odds, state.scratch.features, model, state.foreground)
-            drop_displaced(log_odds, view.image, model.image)
-            state.ghosts.score(log_odds, state.scratch.features, model, learning.frames)
         if view.learnable:
             kept = self.persistence * stillness(state.scratch.features, log_odds.shape)
             log_odds += kept * (state.log_odds - log_odds.clip(-SURE, SURE, out=log_odds))
@@ -137,37 +124,30 @@ class Robust(SceneSubtractor[RobustState]):
         # As in OpenCV, a caller's rate reaches objects too.
         if rate > 0 and not learning.automatic:
             absorption_time = min(absorption_time, _TIME_CONSTANTS / rate)
-        cv2.dilate(mask_of(state.log_odds > _MAYBE_FOREGROUND), _NEIGHBOURS, state.foreground)
-        stale_rate = np.minimum((stale - _MAYBE_STALE) * (_STALE_RATE / 3), _STALE_RATE)
-        lasting_rate = np.float32(0 if state.scratch.finds_stale else _LASTING_RATE)
-        rates = Rates(np.float32(rate), np.float32(learning.automatic), lasting_rate, stale_rate)
+        state.foreground = protected(state.log_odds, state.scratch.features)
+        rates = Rates(np.float32(rate), np.float32(learning.automatic), stale_rates(stale))
         model.learn(view.image, state.foreground, learning.held, rates)
         if rate > 0 and model.foreground_age.max() >= absorption_time:
             stopped = mask_of(model.foreground_age >= absorption_time) & ~learning.held
             state.occluded.keep(model.image, stopped)
             model.replace(view.image, stopped)
-        if rate > 0 and self.judgeBlobs and (ghosts := state.ghosts.learn(model)) is not None:
-            model.replace(view.image, ghosts & ~learning.held)
 
     def _reference(self, state: RobustState) -> tuple[Image, Mask]:
         return state.model.image, state.foreground
 
     def _restart(self, state: RobustState, background: Image, image: Image) -> None:
         state.model = BackgroundModel.start(background)
-        state.ghosts = GhostDetector.start(state.model)
         state.occluded = OccludedBackground.start(image)
         state.log_odds.fill(-SURE)
 
     def _relight(
         self, state: RobustState, gain: Floats, seen: Image | None, offset: float = 0
     ) -> None:
-        state.model.relight(gain, offset, state.ghosts.earlier_mean)
+        state.model.relight(gain, offset)
         state.occluded.relight(gain, offset)
 
     def _warp(self, state: RobustState, warp: ModelWarp) -> None:
         state.model.warp(warp)
-        warp.planes(state.ghosts.earlier_mean, state.model.previous)
-        warp.planes(state.ghosts.scores)
         if state.occluded.known.any():
             warp.picture(state.occluded.image)
             warp.planes(state.occluded.known)

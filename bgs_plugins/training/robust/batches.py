@@ -8,7 +8,7 @@ import numpy as np
 from ...kernels.arrays import Array
 from .rollouts import SIZE, Example
 
-_FRAMES = 32  # A batch has as many pixels as this many whole frames.
+_FRAMES = 16  # A batch has as many pixels as this many whole frames.
 _CROPS = (32, 32), (48, 48), (80, 64)  # A window is seen in the first that holds it.
 _TURNS = SIZE, _CROPS[0], SIZE, _CROPS[1], SIZE, _CROPS[2]
 
@@ -49,8 +49,10 @@ class Batches(keras.utils.PyDataset):  # type: ignore[misc]
     def __getitem__(self, index: int) -> tuple[Array, Array]:
         (tall, wide), crops = self.choose(index)
         places = [(self.examples[n], np.s_[y : y + tall, x : x + wide]) for n, y, x in crops]
-        features = np.stack([example.features[place] for example, place in places])
-        return features, np.stack([example.labels[place] for example, place in places])
+        # No feature tells left from right, so every other turn of the sizes is mirrored.
+        mirror = np.s_[:, :: (-1) ** (index // len(_TURNS))]
+        features = np.stack([example.features[place][mirror] for example, place in places])
+        return features, np.stack([example.labels[place][mirror] for example, place in places])
 
 
 def _centred(side: slice, length: int, limit: int) -> int:

@@ -24,10 +24,13 @@ from .optimiser import ConvolutionalMuon, loss
 from .rollouts import Example
 from .workers import start_workers, work
 
-_PEAK_RATE, _DECAY_SHARE = 0.006, 0.5  # The rate is constant, and then falls linearly.
+_PEAK_RATE, _DECAY_SHARE = 0.004, 0.5  # The rate is constant, and then falls linearly.
+# The result is the mean of this share of the rounds, at the end. Each round's network has errors of
+# its own on real video, and their mean has few of them.
+_AVERAGED_SHARE = 0.5
 _ROUND_STEPS = 1000
-_STEPS_A_SCENE = 7  # So each example is seen about twenty times.
-_KEPT_ROUNDS = 7  # Their examples fill 5 GB.
+_STEPS_A_SCENE = 12  # So each example is seen about fifteen times, half of them mirrored.
+_KEPT_ROUNDS = 16  # Their examples fill 6 GB.
 _ROUNDS_AHEAD = 2  # Roll-outs start this early, so that training need not wait for them.
 
 
@@ -45,9 +48,9 @@ def train(
     """
     keras.utils.set_random_seed(seed)
     photos = [photo for number, photo in enumerate(photos) if number % 5 != 4]
-    network = build_network()
+    network, averaged = build_network(), build_network()
     trainer = _trainer(network)
-    variables = [*network.weights, *trainer.optimizer.variables]
+    variables = [*network.weights, *averaged.weights, *trainer.optimizer.variables]
     checkpoint = out.with_name(out.name + ".checkpoint")
     digest = hashlib.sha256(b"".join(photo.tobytes() for photo in photos)).hexdigest()
     run = {"method": "robust training", "steps": steps, "seed": seed, "photos": digest}
@@ -71,6 +74,7 @@ def train(
             remaining = (rounds - now - 0.5) / rounds
             trainer.optimizer.learning_rate = _PEAK_RATE * min(1, remaining / _DECAY_SHARE)
             last_loss = trainer.fit(batches, shuffle=False, verbose=0).history["loss"][0]
+            _average(averaged, network, count=now + 1 - int(rounds * (1 - _AVERAGED_SHARE)))
             policies[now + _ROUNDS_AHEAD + 1] = to_onnx(network)
             policies.pop(now + 1 - _KEPT_ROUNDS, None)
             rollouts.pop(now + 1 - _KEPT_ROUNDS, None)
@@ -79,7 +83,7 @@ def train(
             report(done)
     finally:
         workers.shutdown(cancel_futures=True)
-    write_whole(out, to_onnx(network))
+    write_whole(out, to_onnx(averaged))
     checkpoint.unlink(missing_ok=True)
     return float(last_loss)
 
@@ -91,6 +95,12 @@ def _trainer(network: Any) -> Any:
     optimiser.build(network.trainable_weights)
     trainer.compile(optimiser, loss)
     return trainer
+
+
+def _average(averaged: Any, network: Any, count: int) -> None:
+    """Make `averaged` the mean of `count` networks, of which `network` is the last."""
+    for mean, latest in zip(averaged.weights, network.weights, strict=True):
+        mean.assign_add((latest - mean) / max(count, 1))
 
 
 def _save(

@@ -16,7 +16,7 @@ _OUTPUTS = 8
 
 
 def build_network() -> Any:
-    """(N, H, W, 21) features -> (N, H / 2, W / 2, 8) log-odds, as `Network` reads them.
+    """(N, H, W, 23) features -> (N, H / 2, W / 2, 8) log-odds, as `Network` reads them.
 
     Nothing is computed at the input's own size, where a layer would cost as much as all the rest.
     """

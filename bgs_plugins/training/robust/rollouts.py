@@ -26,16 +26,18 @@ from ...synthetic.textures import log_uniform, smooth_field
 
 SIZE = (96, 128)  # As the network sees it. Scenes are filmed at twice this size.
 FIRST_SEED = 1_000_000  # Lower seeds are left to tests.
-_GUIDED_SHARE = 0.12  # Of scenes, so that objects which the network would lose are seen to stay.
-_FAULT_SHARE = 0.25
-_STALE_LEVELS, _ABSORBED_LEVELS = 4, 10
+_GUIDED_SHARE = 0.2  # Of scenes, so that objects which the network would lose are seen to stay.
+_FAULT_SHARE = 0.5
+_STALE_LEVELS = 4
+_SHORTEST_HISTORY = 120  # A short history shows in a short scene what takes a long one to happen.
+_EVIDENCE_WINDOW = 11
 _CLEAR_FLOW = 0.4  # Of that feature: 0.4 pixels a frame.
 
 
 class Example(NamedTuple):
     """One frame. Its arrays are times 127."""
 
-    features: NDArray[np.int8]  # (H, W, 21)
+    features: NDArray[np.int8]  # (H, W, 23)
     labels: NDArray[np.int8]
     """(H, W, 3): a pixel's share of foreground, whether it is stale, and whether it counts."""
     windows: list[Window]  # On which the network ran.
@@ -56,21 +58,24 @@ def rollout(
 class _Observed(Robust):
     """`robust`, which keeps examples, and whose decisions are sometimes overruled.
 
-    If it is guided, the ground truth decides what is learnt. A fault forces a wrong decision on a
-    region for some frames, as real video would in ways that no generator foresees.
+    If it is guided, the ground truth decides what is learnt. A fault biases the log-odds for some
+    frames, in a region or everywhere, as real video would in ways that no generator foresees.
     """
 
     shot: Shot
 
     def __init__(self, rng: Generator, scene: RandomScene, network: bytes, guided: bool) -> None:
-        super().__init__(downscale=1, judgeBlobs=False, weights=LoadedFile.of("training", network))
+        super().__init__(downscale=1, weights=LoadedFile.of("training", network))
+        if rng.random() < 0.5:
+            self.setHistory(round(log_uniform(rng, _SHORTEST_HISTORY, self.history)))
         self.examples: list[Example] = []
         self._rng, self._scene, self._guided = rng, scene, guided
-        begins = rng.uniform(0, 0.7 * scene.frames)
-        lasts = log_uniform(rng, 5, 200) * (rng.random() < _FAULT_SHARE)
+        begins = log_uniform(rng, 1, 0.7 * scene.frames)
+        lasts = log_uniform(rng, 10, 400) * (rng.random() < _FAULT_SHARE)
         self._fault_frames = range(int(begins), int(begins + lasts))
-        self._fault_region = smooth_field(rng, SIZE, log_uniform(rng, 4, 40)) > rng.uniform(0, 1.3)
-        self._fault_is_a_miss = rng.random() < 0.15
+        region = smooth_field(rng, SIZE, log_uniform(rng, 4, 40)) > rng.uniform(0, 1.3)
+        self._fault = 3 * SURE * region if rng.random() < 0.45 else rng.uniform(2, 6)
+        self._fault *= -1 if rng.random() < 0.12 else 1
 
     def _classify(self, state: RobustState, view: View) -> tuple[Floats, Floats]:
         log_odds, stale = super()._classify(state, view)
@@ -83,8 +88,8 @@ class _Observed(Robust):
         if self._rng.random() < chance:
             self.examples.append(self._example(state, view))
         if self.shot.index in self._fault_frames:
-            sign = -1 if self._fault_is_a_miss else 1
-            log_odds[self._fault_region], stale[self._fault_region] = sign * SURE, -SURE
+            log_odds += self._fault
+            stale -= np.abs(self._fault)
         return log_odds, stale
 
     def _learn(self, state: RobustState, view: View, stale: Floats, learning: Learning) -> None:
@@ -99,14 +104,12 @@ class _Observed(Robust):
         features, is_object = state.scratch.features, self._ground_truth > 0
         background = view.in_model(_halved(self._scene.background(self.shot.index)))
         stale = _is_stale(state.model.image, view.image, background, is_object)
-        # Asking for an object where nothing shows it would teach guessing. Where the model has
-        # absorbed it, it is background. Where it is merely camouflaged, the pixel does not count.
+        # Asking for an object where nothing shows it would teach guessing, so it does not count.
         evidence = cv2.medianBlur(differing(features, SIZE).astype(np.uint8), 3) != 0
         evidence |= features[FEATURES.index("residual flow")] > _CLEAR_FLOW
-        unseen = is_object & ~_widened(evidence, 9)
-        absorbed = unseen & (_error(state.model.image, background) > _ABSORBED_LEVELS)
+        unseen = is_object & ~_widened(evidence, _EVIDENCE_WINDOW)
         in_frame = view.in_model(np.ones(SIZE, np.float32)) > 0.9
-        labels = np.dstack([self._ground_truth * ~absorbed, stale, in_frame & (absorbed | ~unseen)])
+        labels = np.dstack([self._ground_truth, stale, in_frame & ~unseen])
         return Example(
             _in_bytes(features.transpose(1, 2, 0)), _in_bytes(labels), self._windows(state, view)
         )

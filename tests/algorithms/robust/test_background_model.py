@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from bgs_plugins.algorithms.robust.background_model import BackgroundModel, Rates
-from bgs_plugins.algorithms.robust.features import FEATURES, measure, stillness
+from bgs_plugins.algorithms.robust.features import FEATURES, dynamics, measure, stillness
+from bgs_plugins.algorithms.robust.residual_flow import update_flow
+from bgs_plugins.synthetic.textures import smooth_field
 
 SHAPE = (21, 37)
 
@@ -55,7 +57,7 @@ def case(request):
 
 def test_features_follow_their_definitions(case):
     model, image, rng = case
-    flow = rng.normal(0, 5, SHAPE).astype(np.float32)
+    flow = rng.normal(0, 5, (2, *SHAPE)).astype(np.float32)
     seen, known = opponent(image.transpose(2, 0, 1)), opponent(model.mean.clip(max=255))
     luma, back, (luma_variance, colour_variance) = seen[0], known[0], model.variance
     lit = ((luma + 8) / (back + 8)).clip(0.25, 2)
@@ -64,6 +66,10 @@ def test_features_follow_their_definitions(case):
     around = np.stack([back, *neighbours(back)])
     beyond = np.maximum(luma - around.max(axis=0), around.min(axis=0) - luma).clip(0)
     edge, back_edge = np.stack(slopes(luma)), np.stack(slopes(back))
+    new, old = (
+        length(*slopes(planes[0]), *slopes(2 * planes[1]), *slopes(2 * planes[2]))
+        for planes in (seen, known)
+    )
     expected = [
         luma / 127.5 - 1,
         back / 127.5 - 1,
@@ -85,13 +91,16 @@ def test_features_follow_their_definitions(case):
         squash(model.activity / deviation, 2),
         squash(length(*(seen - model.unmasked_mean)) / np.sqrt(model.unmasked_variance + 3), 2),
         squash(model.frames_in_view.clip(max=100), 15),
-        np.where(flow < 0, -1, squash(flow, 0.6)),
+        (new - old) / (new + old + 5),
+        *squash(flow, 0.6),
     ]
     features = np.full((len(FEATURES), 32, 48), np.nan, np.float32)
     measure(model, flow, features)
     padded = np.pad(expected, ((0, 0), (0, 32 - SHAPE[0]), (0, 48 - SHAPE[1])), mode="edge")
     np.testing.assert_allclose(features, padded, atol=2e-4)
     assert np.abs(features).max() <= 1.0001
+    measure(model, None, features)
+    assert (features[-2] == -1).all() and not features[-1].any()
 
 
 @pytest.mark.parametrize("young", [0, 1])
@@ -100,9 +109,7 @@ def test_learning_follows_its_definition(case, young):
     foreground, held = (rng.random((2, *SHAPE)) < 0.3).astype(np.uint8) * np.uint8(255)
     stale = rng.uniform(-0.3, 0.3, SHAPE).astype(np.float32)
     before, planes = copy.deepcopy(model), image.transpose(2, 0, 1)
-    model.learn(
-        image, foreground, held, Rates(np.float32(0.05), np.float32(young), np.float32(0.2), stale)
-    )
+    model.learn(image, foreground, held, Rates(np.float32(0.05), np.float32(young), stale))
 
     def squares(difference):
         return np.stack([difference[0] ** 2, (difference[1:] ** 2).sum(axis=0)])
@@ -118,7 +125,7 @@ def test_learning_follows_its_definition(case, young):
     target = np.where((planes > 250) & (before.mean > 255), before.mean, planes)
     motion = 4 * squares(seen - before.recent).sum(axis=0)
     lasting = error.sum(axis=0) > np.maximum(4 * before.variance.sum(axis=0) + 9, motion)
-    faster = np.maximum(0.2 * lasting * (masked > 0), stale * free)
+    faster = lasting * stale * free
     assert lasting.any() and not lasting.all()
     expected = {
         "mean": towards("mean", target, np.maximum(masked, faster)),
@@ -160,3 +167,23 @@ def test_stillness_falls_from_noise_to_motion():
     features = np.zeros((len(FEATURES), 2, 4), np.float32)
     features[FEATURES.index("difference from the last frame"), 0] = 0.2, 0.375, 0.9, 0
     np.testing.assert_allclose(stillness(features, (1, 3)), [[1, 0.5, 0]])
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.6])
+def test_dynamics_are_what_exceeds_the_noise(noise):
+    features = np.zeros((len(FEATURES), 64, 96), np.float32)
+    features[FEATURES.index("deviation")] = noise
+    features[FEATURES.index("deviation"), :, 50:] += 0.3
+    excess = dynamics(features, (60, 90))
+    np.testing.assert_allclose(excess[:, :40], 0, atol=1e-6)
+    np.testing.assert_allclose(excess[:, 60:], 0.3, atol=1e-6)
+
+
+@pytest.mark.parametrize(("shift", "sign"), [(-2, 1), (2, -1)])
+def test_flow_along_the_camera_tells_a_followed_object_from_near_scenery(shift, sign):
+    """The background moves right in the frame, so a followed object moves left in the model."""
+    previous = 128 + 40 * smooth_field(np.random.default_rng(0), (64, 96), 6)
+    luma, flow = np.roll(previous, shift, axis=1), np.zeros((2, 64, 96), np.float32)
+    for _ in range(10):
+        measured = update_flow(flow, luma, previous, np.array([2.0, 0]))
+    np.testing.assert_allclose(np.median(measured, axis=(1, 2)), (2, 2 * sign), atol=0.2)

@@ -30,3 +30,15 @@ def test_an_absorbed_object_leaves_no_ghost_after_the_exposure_has_changed():
             mask = subtractor.apply((frame * gain).astype(np.uint8))
     assert not mask.any()
     assert not subtractor.apply((empty * 0.6).astype(np.uint8)).any()
+
+
+def test_the_edge_of_a_leaving_object_does_not_return_with_the_background():
+    empty, place = np.full((40, 60, 3), 60, np.uint8), np.zeros((40, 60), np.uint8)
+    parked, leaving = empty.copy(), empty.copy()
+    parked[10:30, 10:40], place[10:30, 10:40], leaving[10:30, 25:55] = 255, 255, 255
+    leaving[10:30, 24] = 100
+    occluded = OccludedBackground.start(empty)
+    occluded.keep(empty, place)
+    returned = occluded.uncovered(leaving, parked) != 0
+    assert returned[10:30, 10:25].all()
+    assert (occluded.image[returned] == 60).all()

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from importlib.resources import files
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -166,3 +167,12 @@ def test_a_window_is_classified_in_its_place_and_nothing_else_changes(window):
     np.testing.assert_array_equal(stale, -found)
     np.testing.assert_array_equal(found[window], network.features[0][window])
     assert np.isfinite(found).sum() == found[window].size
+
+
+def test_without_a_stale_output_only_what_is_no_object_may_be_stale():
+    network = Network(WEIGHTS.read_bytes(), (16, 16))
+    cells = np.broadcast_to(np.linspace(-8, 6, 8, dtype=np.float32), (1, 4, 8, 8))
+    network._net = SimpleNamespace(setInput=lambda _: None, forward=lambda: cells)
+    found, stale = np.empty((2, 16, 16), np.float32)
+    network.run(np.s_[0:16, 0:16], found, stale)
+    assert stale[found > -1].max() < 0 < 3 <= stale[found <= -6].min()

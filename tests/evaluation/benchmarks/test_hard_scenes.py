@@ -16,14 +16,6 @@ BACKDROPS = {
     "footage": "cdnet/baseline/office",
 }
 
-# Where the shipped network misses a limit. The docs list these, and a pass must be noticed.
-KNOWN_FAILURES = {
-    "Lamp": BACKDROPS,
-    "Creeping animal": BACKDROPS,
-    "Tiny animal": ("photo", "footage"),
-    "Empty road at night": ("footage",),
-}
-
 
 @pytest.fixture(scope="module", params=BACKDROPS)
 def runner(request):
@@ -35,9 +27,7 @@ def runner(request):
 
 
 @pytest.mark.parametrize("challenge", CHECKS)
-def test_robust_passes(runner, challenge, request):
-    if request.node.callspec.params["runner"] in KNOWN_FAILURES.get(challenge, ()):
-        request.applymarker(pytest.mark.xfail(reason="a known limit of robust", strict=True))
+def test_robust_passes(runner, challenge):
     failures = [
         f"{scene}: {check.figure} is {value:{check.style}}, and must be {check.rule}"
         for check in CHECKS[challenge]

@@ -12,7 +12,7 @@ from bgs_plugins.algorithms.robust.network import FEATURES_KEY, Network, is_netw
 from bgs_plugins.synthetic.backdrops import street
 from bgs_plugins.training.robust.rollouts import SIZE, Example, rollout
 
-NETWORK = (files("bgs_plugins.weights") / "robust-rollouts.onnx").read_bytes()
+NETWORK = (files("bgs_plugins.weights") / "robust.onnx").read_bytes()
 PHOTOS = [street(np.random.default_rng(seed), (200, 260)) for seed in range(2)]
 
 
@@ -98,6 +98,15 @@ def test_a_crop_holds_its_window_whole(training):
     assert crops.shape[1:3] == (48, 48)
     assert (crops.sum(axis=(1, 2, 3)) == 36 * 30).all()
     np.testing.assert_array_equal(crops, labels)
+
+
+def test_the_result_is_the_mean_of_the_last_rounds(training):
+    averaged, network = training.build_network(), training.build_network()
+    for count, value in zip(range(-1, 4), (50, 70, 1, 2, 6), strict=True):
+        network.set_weights([np.full_like(each, value) for each in network.get_weights()])
+        training._average(averaged, network, count)
+    for weights in averaged.get_weights():
+        np.testing.assert_allclose(weights, 3, rtol=1e-4)
 
 
 def test_a_stopped_run_carries_on_to_the_same_weights(training, tmp_path, monkeypatch):
