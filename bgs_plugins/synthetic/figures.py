@@ -32,6 +32,7 @@ class Appearance:
     colour: Floats | None = None
     plain: bool = False  # Whether every part is `colour` itself, with almost no texture.
     picture: Image | None = None  # If given, every part is cut from it.
+    trousers: Floats | None = None  # Their colour, for a person.
 
     def paint(self, rng: Generator, size: Size, colour: Floats | None = None) -> Image:
         """(H, W, 4) opaque material for one part."""
@@ -95,9 +96,8 @@ def person(rng: Generator, height: int, appearance: Appearance = _ANYTHING) -> F
     skin = appearance.paint(rng, canvas_size, tone)
     hair = appearance.paint(rng, canvas_size, tone * np.float32(rng.uniform(0.1, 0.5)))
     shirt, trousers, bag = (appearance.paint(rng, canvas_size) for _ in range(3))
-    if appearance.colour is None and rng.random() < 0.5:  # Dark and dull, like a shadow.
-        dull = rng.uniform(12, 75) * (1 + rng.uniform(0, 0.2) * np.array([1, 0, -1]))
-        trousers = appearance.paint(rng, canvas_size, dull.astype(np.float32))
+    if appearance.trousers is not None:
+        trousers = appearance.paint(rng, canvas_size, appearance.trousers)
     forearms, shins = (skin if rng.random() < 0.3 else cloth for cloth in (shirt, trousers))
     build, stride, lean = rng.uniform(0.1, 0.2), rng.uniform(0.1, 0.3), rng.uniform(-0.07, 0.07)
     hem, bag_side = rng.uniform(0.5, 0.62), rng.choice([0, 0, -1, 1])

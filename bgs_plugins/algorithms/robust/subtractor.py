@@ -19,11 +19,11 @@ from ...scene.view import SURE, View
 from ...scene.warping import ModelWarp
 from ...subtractor import Learning, Parameter
 from .background_model import BackgroundModel, Rates
+from .decisions import protected, stale_rates, without_specks
 from .features import YOUNG_FRAMES, differing, measure, stillness
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
-from .update_rates import protected, stale_rates
 from .weights import WeightsFile, chosen_network
 
 _SURELY_BACKGROUND = -2.0  # Log-odds below which the network need not look at a static pixel.
@@ -102,7 +102,7 @@ class Robust(SceneSubtractor[RobustState]):
         state.log_odds = log_odds
         # The threshold stays out of the feedback, so that a poor one cannot corrupt the model.
         threshold = np.float32(_THRESHOLD_SLOPE * math.log(learning.sensitivity))
-        return view.in_frame(log_odds - threshold)
+        return view.in_frame(without_specks(log_odds - threshold))
 
     def _classify(self, state: RobustState, view: View) -> tuple[Floats, Floats]:
         """The (H, W) log-odds of foreground, and of a stale background."""

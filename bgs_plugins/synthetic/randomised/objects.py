@@ -63,6 +63,9 @@ class Crowd:
         rng, (x, y) = self.rng, place.astype(int)
         if (kind := rng.random()) > 0.85:
             return self.detailed
+        if kind > 0.665:  # Dark, dull trousers look like a shadow.
+            dull = rng.uniform(12, 75) * (1 + rng.uniform(0, 0.2) * np.array([1, 0, -1]))
+            return Appearance(self.photos, trousers=dull.astype(np.float32))
         if kind > 0.48:
             return Appearance(self.photos)
         if kind > 0.38:

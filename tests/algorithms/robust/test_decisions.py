@@ -1,10 +1,10 @@
-"""What `robust` keeps out of its background."""
+"""What `robust` keeps out of its background, and out of its mask."""
 
 import numpy as np
 import pytest
 
+from bgs_plugins.algorithms.robust.decisions import protected, stale_rates, without_specks
 from bgs_plugins.algorithms.robust.features import FEATURES
-from bgs_plugins.algorithms.robust.update_rates import protected, stale_rates
 
 
 @pytest.mark.parametrize("noise", [0.15, 0.6])
@@ -23,6 +23,11 @@ def test_weak_foreground_is_protected_only_where_it_joins_strong_foreground():
     kept = protected(log_odds, np.zeros((len(FEATURES), 64, 96), np.float32))
     assert kept[8:52, 18:23].all()
     assert np.count_nonzero(kept) == 44 * 5
+
+
+def test_a_blob_that_is_nowhere_strong_leaves_the_mask():
+    log_odds = np.array([[0.5, 3, -8, 0.5, 0.5, -2]], np.float32)
+    assert without_specks(log_odds).tolist() == [[0.5, 3, -8, -0.5, -0.5, -2]]
 
 
 def test_the_stale_rate_rises_to_a_cap():

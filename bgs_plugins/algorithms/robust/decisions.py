@@ -1,9 +1,9 @@
-"""From the network's two outputs to what the background model learns, and how fast."""
+"""From the network's two outputs to the mask, and to what the background model learns."""
 
 import cv2
 import numpy as np
 
-from ...kernels.arrays import Floats, Mask, mask_of
+from ...kernels.arrays import Array, Floats, Mask
 from .features import dynamics
 
 # Log-odds for hysteresis thresholding. Dark trousers may pass for a shadow, but seldom the shirt.
@@ -23,14 +23,25 @@ def protected(log_odds: Floats, features: Floats) -> Mask:
 
     Those are the blobs of weak foreground that hold some strong foreground, with a margin.
     """
-    weak = mask_of(log_odds > _WEAK)
-    if not weak.any():
-        return weak
-    strong = np.minimum(_STRONG + _DYNAMIC_SLOPE * dynamics(features, weak.shape), _MAX_STRONG)
-    count, labels = cv2.connectedComponents(weak)
-    kept = np.zeros(count, np.uint8)
-    kept[labels[log_odds > strong]] = 255
-    return np.asarray(cv2.dilate(kept.take(labels.astype(np.intp)), _MARGIN), np.uint8)
+    strong = _STRONG + _DYNAMIC_SLOPE * dynamics(features, log_odds.shape)
+    objects = _hysteresis(log_odds > _WEAK, log_odds > np.minimum(strong, _MAX_STRONG))
+    return np.asarray(cv2.dilate(objects, _MARGIN), np.uint8)
+
+
+def without_specks(log_odds: Floats) -> Floats:
+    """(H, W) `log_odds`, changed in place so that each blob holds some strong foreground."""
+    found = log_odds > 0
+    log_odds[found & (_hysteresis(found, log_odds > _STRONG) == 0)] *= -1
+    return log_odds
+
+
+def _hysteresis(weak: Array, strong: Array) -> Mask:
+    """The blobs of (H, W) `weak` that hold a pixel of `strong`, which lies inside it."""
+    count, labels = cv2.connectedComponents(weak.view(np.uint8))
+    kept, result = np.zeros(count, np.uint8), np.zeros(weak.shape, np.uint8)
+    kept[labels[strong]] = 255
+    result[weak] = kept[labels[weak]]
+    return result
 
 
 def stale_rates(stale: Floats) -> Floats:
