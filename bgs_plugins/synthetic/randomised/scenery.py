@@ -34,7 +34,7 @@ def _gusts(rng: Generator, frames: int) -> Floats:
 
 
 def swaying(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
-    """Part of the view bends in the wind. May paint trunks, which resemble people, on `backdrop`."""
+    """Part of the view bends in the wind. May paint trunks, slim as people, on `backdrop`."""
     for _ in range(rng.choice([0, 2, 6])):
         top, left = rng.integers(backdrop.shape[:2]) - (20, 0)
         trunk = backdrop[max(top, 0) : top + rng.integers(40, 160), left:][:, : rng.integers(4, 20)]
