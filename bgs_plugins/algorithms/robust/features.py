@@ -44,6 +44,8 @@ _COLOUR = FEATURES.index("colour difference over its deviation")
 _BEYOND_BRIGHTNESS_NOISE, _BEYOND_COLOUR_NOISE = 0.33, 0.4  # 2 and 2.7 deviations, squashed.
 _MOTION = FEATURES.index("difference from the last frame")
 _NOISE_MOTION, _SURE_MOTION = 0.25, 0.5  # 1.3 and 4 deviations, squashed.
+_SIZE = FEATURES.index("size of the difference")
+_DRIFT, _DRIFT_MOTION = 0.3, 0.35  # Eleven grey levels, and 2.2 deviations, squashed.
 _DEVIATION, _NEARBY = FEATURES.index("deviation"), (15, 15)
 _HALF_WAY_FLOW = 0.6  # Pixels a frame.
 YOUNG_FRAMES = np.float32(10)  # Until then, a pixel's variance cannot be trusted.
@@ -74,6 +76,12 @@ def differing(features: Floats, shape: tuple[int, ...]) -> Array:
     differs: Array = np.abs(brightness) > _BEYOND_BRIGHTNESS_NOISE
     differs |= colour > _BEYOND_COLOUR_NOISE
     return differs[: shape[0], : shape[1]]
+
+
+def drifting(features: Floats, shape: tuple[int, ...]) -> Array:
+    """(H, W): whether the pixel is still, and differs only as much as daylight drifts."""
+    size, motion = (features[index, : shape[0], : shape[1]] for index in (_SIZE, _MOTION))
+    return np.asarray((size < _DRIFT) & (motion < _DRIFT_MOTION))
 
 
 def stillness(features: Floats, shape: tuple[int, ...]) -> Floats:

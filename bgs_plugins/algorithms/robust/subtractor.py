@@ -20,7 +20,7 @@ from ...scene.warping import ModelWarp
 from ...subtractor import Learning, Parameter
 from .background_model import BackgroundModel, Rates
 from .decisions import protected, stale_rates, without_specks
-from .features import YOUNG_FRAMES, differing, measure, stillness
+from .features import YOUNG_FRAMES, differing, drifting, measure, stillness
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
@@ -116,8 +116,9 @@ class Robust(SceneSubtractor[RobustState]):
         # A young model does not know its noise yet.
         if view.moving or not self.skipCalm or state.model.frames_in_view.max() < YOUNG_FRAMES:
             return whole(shape)
-        busy = differing(state.scratch.features, shape) | (state.log_odds > _SURELY_BACKGROUND)
-        return windows_around(busy, _CONTEXT)
+        features = state.scratch.features
+        changed = differing(features, shape) & ~drifting(features, shape)
+        return windows_around(changed | (state.log_odds > _SURELY_BACKGROUND), _CONTEXT)
 
     def _learn(self, state: RobustState, view: View, stale: Floats, learning: Learning) -> None:
         model, rate, absorption_time = state.model, learning.rate, float(self.absorbAfter)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bgs_plugins.algorithms.robust.background_model import BackgroundModel, Rates
-from bgs_plugins.algorithms.robust.features import FEATURES, dynamics, measure, stillness
+from bgs_plugins.algorithms.robust.features import FEATURES, drifting, dynamics, measure, stillness
 from bgs_plugins.algorithms.robust.residual_flow import update_flow
 from bgs_plugins.synthetic.textures import smooth_field
 
@@ -161,6 +161,13 @@ def test_relighting_equals_having_seen_the_relit_image():
 def test_the_first_variance_is_the_noise():
     noisy = np.random.default_rng(0).normal(128, 12, (120, 160, 3)).astype(np.uint8)
     assert BackgroundModel.start(noisy).variance[0, 0, 0] == pytest.approx(12**2 / 3, rel=0.15)
+
+
+def test_only_a_faint_and_still_difference_is_drift():
+    features = np.zeros((len(FEATURES), 1, 3), np.float32)
+    features[FEATURES.index("size of the difference")] = squash(np.array([8, 8, 20]), 25)
+    features[FEATURES.index("difference from the last frame")] = squash(np.array([1, 3, 1]), 4)
+    assert drifting(features, (1, 3)).tolist() == [[True, False, False]]
 
 
 def test_stillness_falls_from_noise_to_motion():

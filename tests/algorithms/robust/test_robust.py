@@ -176,3 +176,16 @@ def test_without_a_stale_output_only_what_is_no_object_may_be_stale():
     found, stale = np.empty((2, 16, 16), np.float32)
     network.run(np.s_[0:16, 0:16], found, stale)
     assert stale[found > -1].max() < 0 < 3 <= stale[found <= -6].min()
+
+
+@pytest.mark.parametrize("contrast", [7, 10])
+def test_skipping_drifting_light_keeps_a_faint_moving_object(contrast):
+    found = []
+    for skip in (True, False):
+        subtractor, rng = bgs_plugins.create("robust", skipCalm=skip), np.random.default_rng(0)
+        for index in range(70):
+            frame, place = rng.normal(100, 1.5, (240, 320)), np.s_[100:130, 3 * index :]
+            frame[place][:, :14] += contrast * (index >= 40)
+            mask = subtractor.apply(frame.astype(np.uint8))
+        found.append(np.mean(mask[place][:, :14] == 255))
+    assert found[0] > found[1] - 0.1 > 0.6
