@@ -7,10 +7,10 @@ import pytest
 import bgs_plugins
 from bgs_plugins import video
 
-# A fixed camera, camera jitter and moving water. Each floor is 0.01 under the measured F.
+# A fixed camera, camera jitter and moving water. Each floor is at most 0.01 under the measured F.
 FLOORS = {
     "pedestrians": {"robust": 0.942, "sda": 0.942, "stshbm": 0.942},
-    "traffic": {"robust": 0.900, "sda": 0.875, "stshbm": 0.875},
+    "traffic": {"robust": 0.906, "sda": 0.875, "stshbm": 0.875},
     "canoe": {"robust": 0.864, "sda": 0.835, "stshbm": 0.854},
 }
 
