@@ -12,10 +12,8 @@ _WEAK, _STRONG = -1.5, 1.0
 # cap. Otherwise a leaf that is once taken for an object would never be learnt.
 _DYNAMIC_SLOPE, _MAX_STRONG = 20, 6
 _MARGIN = np.ones((5, 5), np.uint8)
-_STALE_RATE, _SURELY_STALE = (
-    0.2,
-    3,
-)  # The rate rises from 0 at even odds to this, at these log-odds.
+# The rate for a stale background rises from 0 at even odds to this, at these log-odds.
+_STALE_RATE, _SURELY_STALE = 0.2, 3
 
 
 def protected(log_odds: Floats, features: Floats) -> Mask:

@@ -17,7 +17,7 @@ FEATURES_KEY = "bgs_plugins.features"
 
 _UNNAMED_FEATURES = FEATURES[:16]  # What a file without that entry takes.
 _CELL_PIXELS = 4
-_UNSURE = 1.5  # Log-odds.
+_UNSURE = 1.5  # Log-odds of foreground above minus this may show an object.
 
 
 class Network:

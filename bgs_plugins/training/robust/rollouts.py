@@ -30,7 +30,7 @@ _GUIDED_SHARE = 0.2  # Of scenes, so that objects which the network would lose a
 _FAULT_SHARE = 0.5
 _STALE_LEVELS = 4
 _SHORTEST_HISTORY = 120  # A short history shows in a short scene what takes a long one to happen.
-_EVIDENCE_WINDOW = 11
+_EVIDENCE_WINDOW = 11  # Pixels. An object must be found this far around any sign of it.
 _CLEAR_FLOW = 0.4  # Of that feature: 0.4 pixels a frame.
 
 
