@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Floats, Mask
-from .features import dynamics
+from .summaries import dynamics
 
 # Log-odds for hysteresis thresholding. Dark trousers may pass for a shadow, but seldom the shirt.
 _WEAK, _STRONG = -1.5, 1.0
@@ -35,7 +35,8 @@ def without_specks(log_odds: Floats) -> Floats:
 
 def _hysteresis(weak: Array, strong: Array) -> Mask:
     """The blobs of (H, W) `weak` that hold a pixel of `strong`, which lies inside it."""
-    count, labels = cv2.connectedComponents(weak.view(np.uint8))
+    labels = np.empty(weak.shape, np.int32)
+    count, _ = cv2.connectedComponents(weak.view(np.uint8), labels)
     kept, result = np.zeros(count, np.uint8), np.zeros(weak.shape, np.uint8)
     kept[labels[strong]] = 255
     result[weak] = kept[labels[weak]]

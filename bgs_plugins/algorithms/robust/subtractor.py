@@ -20,10 +20,11 @@ from ...scene.warping import ModelWarp
 from ...subtractor import Learning, Parameter
 from .background_model import BackgroundModel, Rates
 from .decisions import protected, stale_rates, without_specks
-from .features import YOUNG_FRAMES, differing, drifting, measure, stillness
+from .features import YOUNG_FRAMES, measure
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
+from .summaries import differing, drifting, stillness
 from .weights import WeightsFile, chosen_network
 
 _SURELY_BACKGROUND = -2.0  # Log-odds below which the network need not look at a static pixel.

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ...algorithms.robust.features import FEATURES, differing
+from ...algorithms.robust.features import FEATURES
 from ...algorithms.robust.subtractor import Robust, RobustState
+from ...algorithms.robust.summaries import differing
 from ...contract.parameters import LoadedFile
 from ...kernels.arrays import Array, Floats, Image
 from ...kernels.scaling import shrink

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from bgs_plugins.algorithms.robust.background_model import BackgroundModel, Rates
-from bgs_plugins.algorithms.robust.features import FEATURES, drifting, dynamics, measure, stillness
+from bgs_plugins.algorithms.robust.features import FEATURES, measure
 from bgs_plugins.algorithms.robust.residual_flow import update_flow
+from bgs_plugins.algorithms.robust.summaries import drifting, dynamics, stillness
 from bgs_plugins.synthetic.textures import smooth_field
 
 SHAPE = (21, 37)
