@@ -64,7 +64,7 @@ def sda(
 def robust(
     photos: Photos,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("robust.onnx"),
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 16 frames.")] = 180_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 16 frames.")] = 100_000,
     seed: Seed = 0,
     force: Force = False,
 ) -> None:

@@ -113,7 +113,7 @@ def _scenery(
     behind: list[Layer] = []
     in_front: list[Layer] = []
     at_rest: list[Layer] = []
-    if rng.random() < 0.24:
+    if rng.random() < 0.34:
         behind.append(scenery.swaying(rng, world, size, frames))
     if rng.random() < 0.17:
         behind.append(scenery.water(rng, world, size, frames))

@@ -29,7 +29,8 @@ def random_region(rng: Generator, size: Size, sharpness: float = 3) -> Floats:
 
 
 def _gusts(rng: Generator, frames: int) -> Floats:
-    logarithm = rng.uniform(0, 2) * smooth_curve(rng, frames, rng.uniform(15, 70))
+    """The wind's strength in each frame. In a third of the scenes it is steady from the start."""
+    logarithm = max(rng.uniform(-1, 2), 0) * smooth_curve(rng, frames, rng.uniform(15, 70))
     return np.asarray(np.exp(logarithm - logarithm.max() / 3).clip(0, 3))
 
 
