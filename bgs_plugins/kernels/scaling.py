@@ -88,6 +88,13 @@ def enlarge(small: Array, factor: int, shape: tuple[int, ...]) -> Array:
     return cv2.resize(small, None, fx=factor, fy=factor)[: shape[0], : shape[1]]
 
 
+def enlarge_mask(coarse: Mask, factor: int, mask: Mask) -> Mask:
+    """Give each pixel of `mask` its cell's value, several times as fast as `cv2.resize` does."""
+    wide = cv2.merge([coarse] * factor).reshape(len(coarse), -1)[:, : mask.shape[1]]
+    wide.take(np.arange(len(mask)) // factor, axis=0, out=mask, mode="clip")
+    return mask
+
+
 def restore_outlines(
     log_odds: Floats, small: Image, image: Image, factor: int, mask: Mask | None = None
 ) -> Mask:
@@ -107,18 +114,12 @@ def restore_outlines(
     pixels = slice(rows.start * factor, rows.stop * factor if tall else 0)
     mask[: pixels.start] = mask[pixels.stop :] = 0
     if tall:
-        _repeat(coarse[rows], factor, mask[pixels])
+        enlarge_mask(coarse[rows], factor, mask[pixels])
         outline = cv2.morphologyEx(coarse[rows], cv2.MORPH_GRADIENT, _NEIGHBOURS)
         cells = np.flatnonzero(outline != 0)
         arrays = log_odds[rows], small[rows], image[pixels], _nearness(factor), mask[pixels]
         in_bands(_vote_in_cells, (len(cells), _VOTE_COST * factor**2), cells, *arrays)
     return mask
-
-
-def _repeat(coarse: Mask, factor: int, mask: Mask) -> None:
-    """Give each pixel of `mask` its cell's value, several times as fast as `cv2.resize` does."""
-    wide = cv2.merge([coarse] * factor).reshape(len(coarse), -1)[:, : mask.shape[1]]
-    wide.take(np.arange(len(mask)) // factor, axis=0, out=mask, mode="clip")
 
 
 @cache

@@ -113,7 +113,7 @@ def attached_ghosts(
     return mask_of(is_ghost[parts]) & still if is_ghost[1:].any() else None
 
 
-def clean_up(mask: Mask, allowed: Mask | None = None, size: int = 5) -> Mask:
+def clean_up(mask: Mask, allowed: Mask, size: int) -> Mask:
     """Remove specks from (H, W) `mask`, close gaps of about `size` (odd) pixels, and fill holes.
 
     Pixels outside `allowed` are certain background, such as the gap between two people.
@@ -126,7 +126,7 @@ def clean_up(mask: Mask, allowed: Mask | None = None, size: int = 5) -> Mask:
     cv2.floodFill(outside, None, (0, 0), (255,))
     closed |= ~outside[1:-1, 1:-1]
     result = np.zeros_like(mask)
-    result[rows] = closed if allowed is None else cv2.medianBlur(closed & allowed[rows], 3)
+    result[rows] = cv2.medianBlur(closed & allowed[rows], 3)
     return result
 
 
@@ -146,7 +146,10 @@ def _score_outlines(
 ) -> tuple[Floats, Floats]:
     """For each of `count` labels, the score and the length of its part of `mask`'s outline."""
     sums = np.zeros((count, 6), np.float32)
-    _sum_along_outlines(mask, labels, image, background, sums)
+    flat = mask.ravel()
+    for down, step in enumerate((1, mask.shape[1])):
+        (crossings,) = (flat[step:] != flat[:-step]).nonzero()
+        _sum_along_outline(crossings, down, labels, image, background, mask, sums)
     means = sums[:, 1:] / np.maximum(sums[:, :1], 1)
     inside, outside = means[:, 1:3], means[:, 3:5]
     new, old = (np.abs(inside - outside) / (inside + outside + _FAINT_EDGE)).T
@@ -154,37 +157,40 @@ def _score_outlines(
 
 
 @kernel
-def _sum_along_outlines(
-    mask: Mask, labels: Indices, image: Array, background: Array, sums: Floats
+def _sum_along_outline(
+    crossings: Array,
+    down: int,
+    labels: Indices,
+    image: Array,
+    background: Array,
+    mask: Mask,
+    sums: Floats,
 ) -> None:
-    """Each blob's row of `sums` gets its outline's length; the edge score; the roughness inside,
-    of the image and of the background; and the same outside."""
-    height, width = mask.shape
-    for down in range(2):
-        across = 1 - down
-        for y in range(height - down):
-            here, there = mask[y], mask[y + down, across:]
-            crossings = np.uint8(0)
-            for x in range(len(there)):  # This loop vectorises, and spares most rows the next one.
-                crossings |= here[x] ^ there[x]
-            for x in range(len(there) if crossings else 0):
-                if here[x] == there[x]:
-                    continue
-                blob = max(labels[y, x], labels[y + down, x + across])
-                for pair in range(3):  # Before the outline, across it, and after it.
-                    y0, y1 = _sample(y, down, pair, height), _sample(y, down, pair + 1, height)
-                    x0, x1 = _sample(x, across, pair, width), _sample(x, across, pair + 1, width)
-                    new = old = np.float32(0)
-                    for c in range(len(image)):
-                        new += abs(np.float32(image[c, y0, x0]) - np.float32(image[c, y1, x1]))
-                        old += abs(
-                            np.float32(background[c, y0, x0]) - np.float32(background[c, y1, x1])
-                        )
-                    column = 2 if (pair == 0) == (here[x] != 0) else 4
-                    if pair == 1:
-                        column, new, old = 0, np.float32(1), (new - old) / (new + old + _FAINT_EDGE)
-                    sums[blob, column] += new
-                    sums[blob, column + 1] += old
+    """Add to each blob's row of `sums` its outline's length; the edge score; the roughness inside,
+    of the image and of the background; and the same outside.
+
+    `crossings` are the flat indices of the pixels that differ from the next one across or `down`.
+    """
+    (height, width), across = mask.shape, 1 - down
+    for i in range(len(crossings)):
+        y, x = divmod(np.uint32(crossings[i]), np.uint32(width))
+        if x + across == width:  # The next pixel begins another row.
+            continue
+        blob = np.uintp(max(labels[y, x], labels[np.uintp(y + down), np.uintp(x + across)]))
+        for pair in range(3):  # Before the outline, across it, and after it.
+            y0, y1 = _sample(y, down, pair, height), _sample(y, down, pair + 1, height)
+            x0, x1 = _sample(x, across, pair, width), _sample(x, across, pair + 1, width)
+            new = old = 0
+            for c in range(len(image)):
+                new += abs(np.intp(image[c, y0, x0]) - np.intp(image[c, y1, x1]))
+                old += abs(np.intp(background[c, y0, x0]) - np.intp(background[c, y1, x1]))
+            if pair == 1:
+                sums[blob, 0] += 1
+                sums[blob, 1] += np.float32(new - old) / (np.float32(new + old) + _FAINT_EDGE)
+            else:
+                column = np.uintp(2 if (pair == 0) == (mask[y, x] != 0) else 4)
+                sums[blob, column] += new
+                sums[blob, column + np.uintp(1)] += old
 
 
 @inline

@@ -1,3 +1,5 @@
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
@@ -11,8 +13,7 @@ def test_clean_up_drops_specks_and_fills_only_allowed_holes():
     mask[5:35, 5:60], mask[12:28, 12:25], mask[12:28, 38:52], mask[2, 66] = 255, 0, 0, 255
     allowed = np.full_like(mask, 255)
     allowed[12:28, 38:52] = 0
-    assert list(clean_up(mask)[[20, 20, 2], [18, 45, 66]]) == [255, 255, 0]
-    assert list(clean_up(mask, allowed)[[20, 20, 2], [18, 45, 66]]) == [255, 0, 0]
+    assert list(clean_up(mask, allowed, 5)[[20, 20, 2], [18, 45, 66]]) == [255, 0, 0]
 
 
 @pytest.mark.parametrize("size", [3, 5])
@@ -22,7 +23,33 @@ def test_clean_up_equals_its_steps_on_the_whole_mask(rows, size):
     mask[rows] = 255 * (rng.random(mask[rows].shape) < 0.55)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
     closed = cv2.morphologyEx(cv2.medianBlur(mask, size), cv2.MORPH_CLOSE, disc)
-    np.testing.assert_array_equal(clean_up(mask, size=size) == 255, binary_fill_holes(closed))
+    allowed = 255 * np.uint8(rng.random(mask.shape) < 0.8)
+    expected = cv2.medianBlur(binary_fill_holes(closed) * allowed, 3)
+    np.testing.assert_array_equal(clean_up(mask, allowed, size), expected)
+
+
+def slow_outline_score(blob, image, background):
+    edges, inside, outside = [], [], []
+    for place, step in product(np.argwhere(blob), np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])):
+        next_place = place + step
+        if next_place.min() < 0 or (next_place >= blob.shape).any() or blob[*next_place]:
+            continue
+        y, x = np.clip(place + np.outer([-3, -1, 2, 4], step), 0, np.subtract(blob.shape, 1)).T
+        changes = np.abs(np.diff(np.int32([image, background])[:, :, y, x])).sum(axis=1)
+        for parts, change in zip((inside, edges, outside), changes.T, strict=True):
+            parts.append(change)
+    (new, old), inside, outside = np.transpose(edges), np.mean(inside, 0), np.mean(outside, 0)
+    roughness = np.abs(inside - outside) / (inside + outside + 12)
+    return np.mean((new - old) / (new + old + 12)) + roughness[0] - roughness[1]
+
+
+def test_outline_scores_equal_a_walk_around_each_blob():
+    rng, labels = np.random.default_rng(0), np.empty((17, 23), np.int32)
+    image, background = rng.integers(256, size=(2, 3, *labels.shape), dtype=np.uint8)
+    mask = 255 * np.uint8(rng.random(labels.shape) < 0.3)
+    scores = outline_scores(mask, image, background, labels)
+    expected = [slow_outline_score(labels == n, image, background) for n in range(1, len(scores))]
+    assert scores[1:] == pytest.approx(expected, abs=1e-5)
 
 
 def test_outlines_tell_an_object_from_a_ghost_and_from_neither():

@@ -19,7 +19,7 @@ from ...kernels.full_background import (
     replace_full_background,
     sharpen_background,
 )
-from ...kernels.scaling import shrink
+from ...kernels.scaling import enlarge_mask, shrink
 from ...scene.blobs import SETTLING_FRAMES, LabelledBlobs, attached_ghosts
 from ...scene.illumination import is_uneven, texture_change, unlit_pixels, update_local_gain
 from ...scene.noise import NoiseEstimate
@@ -233,8 +233,7 @@ def _is_periodic(rate: float) -> bool:
 
 
 def _doubled(mask: Mask, shape: tuple[int, ...]) -> Mask:
-    doubled = cv2.resize(mask, None, fx=HALF, fy=HALF, interpolation=cv2.INTER_NEAREST)
-    return np.ascontiguousarray(doubled[: shape[0], : shape[1]])
+    return enlarge_mask(mask, HALF, np.empty(shape[:2], np.uint8))
 
 
 def _brightness(comparison: PixelComparison, gain: Floats) -> Floats:
