@@ -45,7 +45,7 @@ def random_track(
         progress = np.minimum(time - arrival, 0) + np.maximum(time - arrival - stay, 0)
     elif kind < 0.8:  # Stands from the first frame, and then leaves.
         progress = np.maximum(time - arrival * rng.uniform(0.3, 1.2), 0)
-    elif kind < 0.87:  # Creeps from the first frame.
+    elif kind < 0.9:  # Creeps from the first frame.
         progress = time * log_uniform(rng, 0.05, 0.5) / speed
     else:  # Is put down, or comes out of a door.
         first = int(arrival)
@@ -79,7 +79,7 @@ def wandering(rng: Generator, size: Size, length: float, frames: int) -> tuple[T
     heading = rng.uniform(0, 7) + 1.5 * smooth_curve(rng, frames, rng.uniform(8, 40))
     pace = np.clip(smooth_curve(rng, frames, rng.uniform(6, 50)) + rng.uniform(0, 1.5), 0, None)
     steps = np.column_stack([np.cos(heading), np.sin(heading)]) * pace[:, None]
-    steps *= log_uniform(rng, 0.15, 1 + length / 4)
+    steps *= log_uniform(rng, 0.06, 1 + length / 4)
     heading = heading[0] + np.cumsum(np.diff(heading, prepend=heading[0]) * (pace > 0))
     points = rng.random(2) * size[::-1] + np.cumsum(steps, axis=0)
     return Track(0, (points + length) % (np.array(size[::-1]) + 2 * length) - length), heading

@@ -19,11 +19,11 @@ from .props import near_scenery, paint_still_objects, sudden_patch
 
 # What a scene is about, and in which share of the scenes.
 _SUBJECTS = {
-    Crowd.add_passers_by: 0.42,
-    Crowd.add_followed_object: 0.15,
-    Crowd.add_exchanged_objects: 0.12,
-    Crowd.add_traffic: 0.12,
-    Crowd.add_animals: 0.1,
+    Crowd.add_passers_by: 0.39,
+    Crowd.add_followed_object: 0.13,
+    Crowd.add_exchanged_objects: 0.15,
+    Crowd.add_traffic: 0.11,
+    Crowd.add_animals: 0.13,
     Crowd.add_close_object: 0.045,
     Crowd.add_lorries: 0.045,
 }
