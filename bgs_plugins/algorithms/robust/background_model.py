@@ -8,12 +8,13 @@ Colours are compared as opponent colours: brightness (b + g + r) / 3, (b - r) / 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from ...contract.model import Learning
 from ...contract.model_file import stored
 from ...kernels.arrays import Floats, Image, Mask
 from ...kernels.jit import inline, kernel
@@ -34,18 +35,6 @@ _AGE_LOST = np.float32(4)  # By a frame as background, so that a flicker does no
 _TINY = np.float32(1e-12)  # Keeps a still pixel's statistics from slow, subnormal numbers.
 
 Colour = tuple[np.float32, np.float32, np.float32]
-
-
-class Rates(NamedTuple):
-    """How fast one frame is learnt."""
-
-    base: np.float32
-    """For the background. At 0, nothing is learnt."""
-    young: np.float32
-    """1 if a pixel that has been in view for n frames learns at 1 / (n + 1) or faster, else 0."""
-    stale: Floats
-    """(H, W), for the mean, where the frame differs from it and has stopped changing. This
-    overrides the mask."""
 
 
 @dataclass
@@ -128,15 +117,20 @@ class BackgroundModel:
         opponents[..., 0], opponents[..., -1] = opponents[..., 1], opponents[..., -2]
         opponents[:, :, 0], opponents[:, :, -1] = opponents[:, :, 1], opponents[:, :, -2]
 
-    def learn(self, image: Image, foreground: Mask, no_update: Mask, rates: Rates) -> None:
-        """Learn the image that `load` was last given. Both masks are (H, W)."""
-        free, is_background = ((mask == 0).astype(np.float32) for mask in (no_update, foreground))
-        everywhere = np.maximum(rates.young / (self.frames_in_view + 1), rates.base) * free
+    def learn(self, image: Image, foreground: Mask, stale: Floats, learning: Learning) -> None:
+        """Learn the image that `load` was last given, except in (H, W) `foreground`.
+
+        Where a change has lasted, the mean learns at the (H, W) rates `stale` whatever the mask.
+        """
+        free, is_background = ((m == 0).astype(np.float32) for m in (learning.held, foreground))
+        # Unless the caller chose the rate, a pixel's first frames are averaged with equal weights.
+        young = f32(learning.automatic) / (self.frames_in_view + 1)
+        everywhere = np.maximum(young, f32(learning.rate)) * free
         seen, expected = self.scratch
         rows, colours = image.reshape(len(image), -1), (seen, expected, self.recent)
-        if rates.base > 0:
+        if learning.rate > 0:
             gaussian = self.mean, self.variance
-            masked = everywhere * is_background, rates.stale * free
+            masked = everywhere * is_background, stale * free
             in_bands(_learn_gaussian, image.shape, rows, colours, gaussian, *masked)
             self._update_image()
             self.frames_in_view += free

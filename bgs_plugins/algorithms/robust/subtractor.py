@@ -15,10 +15,11 @@ from ...kernels.arrays import Floats, Image, Mask, mask_of
 from ...kernels.windows import Window, whole, windows_around
 from ...scene.stage import SceneStage
 from ...scene.subtractor import SceneSubtractor, StagedState
+from ...scene.update_policy import absorption_time
 from ...scene.view import SURE, View
 from ...scene.warping import ModelWarp
 from ...subtractor import Learning, Parameter
-from .background_model import BackgroundModel, Rates
+from .background_model import BackgroundModel
 from .decisions import protected, stale_rates, without_specks
 from .features import YOUNG_FRAMES, measure
 from .network import Network
@@ -30,7 +31,6 @@ from .weights import WeightsFile, chosen_network
 _SURELY_BACKGROUND = -2.0  # Log-odds below which the network need not look at a static pixel.
 _CONTEXT = 4  # The fewest pixels that the network sees on each side of what it must classify.
 _MEMORY = 0.2  # Of `history`: the time constant of the mean.
-_TIME_CONSTANTS = 3  # After these, a running mean is 95% new.
 _SMALLEST_HALVED = 160 * 120
 # Log-odds for each factor of e in `varThreshold`: the values of MOG2's tutorials cost little.
 _THRESHOLD_SLOPE = 0.7
@@ -122,15 +122,12 @@ class Robust(SceneSubtractor[RobustState]):
         return windows_around(changed | (state.log_odds > _SURELY_BACKGROUND), _CONTEXT)
 
     def _learn(self, state: RobustState, view: View, stale: Floats, learning: Learning) -> None:
-        model, rate, absorption_time = state.model, learning.rate, float(self.absorbAfter)
-        # As in OpenCV, a caller's rate reaches objects too.
-        if rate > 0 and not learning.automatic:
-            absorption_time = min(absorption_time, _TIME_CONSTANTS / rate)
+        model = state.model
         state.foreground = protected(state.log_odds, state.scratch.features)
-        rates = Rates(np.float32(rate), np.float32(learning.automatic), stale_rates(stale))
-        model.learn(view.image, state.foreground, learning.held, rates)
-        if rate > 0 and model.foreground_age.max() >= absorption_time:
-            stopped = mask_of(model.foreground_age >= absorption_time) & ~learning.held
+        model.learn(view.image, state.foreground, stale_rates(stale), learning)
+        oldest = absorption_time(self.absorbAfter, learning) if learning.rate > 0 else math.inf
+        if model.foreground_age.max() >= oldest:
+            stopped = mask_of(model.foreground_age >= oldest) & ~learning.held
             state.occluded.keep(model.image, stopped)
             model.replace(view.image, stopped)
 

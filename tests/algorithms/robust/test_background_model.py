@@ -5,10 +5,11 @@ import copy
 import numpy as np
 import pytest
 
-from bgs_plugins.algorithms.robust.background_model import BackgroundModel, Rates
+from bgs_plugins.algorithms.robust.background_model import BackgroundModel
 from bgs_plugins.algorithms.robust.features import FEATURES, measure
 from bgs_plugins.algorithms.robust.residual_flow import update_flow
 from bgs_plugins.algorithms.robust.summaries import drifting, dynamics, stillness
+from bgs_plugins.contract.model import Learning
 from bgs_plugins.synthetic.textures import smooth_field
 
 SHAPE = (21, 37)
@@ -110,7 +111,7 @@ def test_learning_follows_its_definition(case, young):
     foreground, held = (rng.random((2, *SHAPE)) < 0.3).astype(np.uint8) * np.uint8(255)
     stale = rng.uniform(-0.3, 0.3, SHAPE).astype(np.float32)
     before, planes = copy.deepcopy(model), image.transpose(2, 0, 1)
-    model.learn(image, foreground, held, Rates(np.float32(0.05), np.float32(young), stale))
+    model.learn(image, foreground, stale, Learning(0.05, bool(young), held, 1, 1.0))
 
     def squares(difference):
         return np.stack([difference[0] ** 2, (difference[1:] ** 2).sum(axis=0)])
