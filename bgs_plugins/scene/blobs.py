@@ -180,7 +180,7 @@ def _sum_along_outline(
         for pair in range(3):  # Before the outline, across it, and after it.
             y0, y1 = _sample(y, down, pair, height), _sample(y, down, pair + 1, height)
             x0, x1 = _sample(x, across, pair, width), _sample(x, across, pair + 1, width)
-            new = old = 0
+            new = old = np.intp(0)
             for c in range(len(image)):
                 new += abs(np.intp(image[c, y0, x0]) - np.intp(image[c, y1, x1]))
                 old += abs(np.intp(background[c, y0, x0]) - np.intp(background[c, y1, x1]))
@@ -194,5 +194,5 @@ def _sum_along_outline(
 
 
 @inline
-def _sample(start: int, step: int, point: int, length: int) -> np.uintp:
+def _sample(start: np.uint32, step: int, point: int, length: int) -> np.uintp:
     return np.uintp(min(max(start + step * _SAMPLE_OFFSETS[point], 0), length - 1))
