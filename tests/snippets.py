@@ -12,8 +12,8 @@ from pathlib import Path
 
 import cv2
 
+from bgs_plugins.media.ffmpeg.writer import VideoWriter
 from bgs_plugins.synthetic.catalogue.scene import Backdrop, Scene
-from bgs_plugins.video.ffmpeg.writer import VideoWriter
 
 _SNIPPET = re.compile(r"^( *)```(?:python|py)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 _FRAMES = 50

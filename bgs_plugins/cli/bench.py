@@ -84,8 +84,8 @@ def bench(
     from ..evaluation.benchmarks.timing_footage import Footage, parse_size
     from ..evaluation.jobs.job import describe_machine
     from ..evaluation.report import formats
+    from ..media.reader import read
     from ..spec import parse_sweep
-    from ..video.reader import read
 
     if out and out.suffix.lower() not in (".csv", ".md"):
         raise InputError(f"--out must end in .csv or .md, not {out.name!r}")

@@ -182,8 +182,8 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 
 
 def _print_event(event: "Event", names_files: bool) -> None:
+    from ..media.folders import abbreviated
     from ..motion.summary import event_time, format_seconds
-    from ..video.folders import abbreviated
 
     times = f"{format_seconds(event.start)} to {format_seconds(event.end)}"
     parts = [times, f"frames {event.start_frame} to {event.end_frame}"]

@@ -14,9 +14,9 @@ from typing import Any
 import cv2
 
 from ..contract.errors import InputError
+from ..media.source import Source
 from ..processes.isolation import Failure, step
 from ..processes.pool import WorkerPool, usable_cores
-from ..video.source import Source
 from .events import Event
 from .outputs.destinations import Destinations
 from .outputs.records import BoxFile, EventFile

@@ -9,8 +9,8 @@ import numpy as np
 from ..contract.errors import InputError
 from ..contract.masks import checked_mask
 from ..kernels.arrays import Array, Mask, mask_of
+from ..media.frame import Frame
 from ..subtractor import Subtractor
-from ..video.frame import Frame
 from .objects import Blob, Blobs, find_blobs, foreground_of
 
 # A person 40 pixels tall covers about 0.02% of a 1080p frame.

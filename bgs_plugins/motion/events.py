@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..contract.errors import InputError
-from ..video.frame import Frame
+from ..media.frame import Frame
 from .objects import Blob
 
 _EPSILON = 1e-5  # Seconds. Times are rounded, and must not fall on the wrong side of a limit.

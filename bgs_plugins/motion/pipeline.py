@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 
 from ..contract.errors import InputError
+from ..media.reader import Input, read
+from ..media.source import Source
 from ..plugins import PluginFile, PortableMethod
 from ..spec import parse_spec
-from ..video.reader import Input, read
-from ..video.source import Source
 from .batch import scan_all, worker_count
 from .detection import Detection
 from .events import Event, EventRules

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..contract.errors import InputError
 from ..kernels.arrays import Array, Mask, mask_of
-from ..video.files import IMAGE_SUFFIXES
-from ..video.images import read_upright_with_alpha
+from ..media.files import IMAGE_SUFFIXES
+from ..media.images import read_upright_with_alpha
 
 Region: TypeAlias = str | os.PathLike[str] | Array | Sequence[Sequence[float]]
 """A polygon as text or as (x, y) corners, a file of polygons, or a mask as a file or an array."""

@@ -15,10 +15,10 @@ import numpy as np
 from ..contract.atomic import write_whole
 from ..contract.errors import InputError
 from ..kernels.arrays import Array, Mask
+from ..media.frame import Frame
+from ..media.images import encoded_for
+from ..media.source import Source
 from ..subtractor import Subtractor
-from ..video.frame import Frame
-from ..video.images import encoded_for
-from ..video.source import Source
 from .detection import Detection, Detector
 from .events import Event, EventRules
 from .outputs.destinations import Destinations

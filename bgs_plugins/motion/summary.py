@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..video.files import IMAGE_SUFFIXES
+from ..media.files import IMAGE_SUFFIXES
 from .events import Event
 
 NOTEBOOK_EVENTS = 100

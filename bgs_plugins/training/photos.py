@@ -8,8 +8,8 @@ import numpy as np
 
 from ..contract.errors import InputError
 from ..kernels.arrays import Image
-from ..video.files import IMAGE_SUFFIXES
-from ..video.images import read_image
+from ..media.files import IMAGE_SUFFIXES
+from ..media.images import read_image
 
 _SMALLEST_SIDE = 32
 # Training shrinks what it crops, so more detail than this would only fill the memory.

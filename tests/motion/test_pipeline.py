@@ -13,8 +13,8 @@ from footage import BOX, FirstFrameDifference, decoded, make_video, pictures
 
 import bgs_plugins
 from bgs_plugins import InputError
+from bgs_plugins.media.ffmpeg.pixels import DecodedPicture
 from bgs_plugins.video import read, run
-from bgs_plugins.video.ffmpeg.pixels import DecodedPicture
 
 # Two visits a second apart, which merge; one frame of flicker; and a last visit.
 VISITS = (30, 44), (55, 64), (100, 100), (140, 179)

@@ -16,15 +16,15 @@ from ...contract.conversion import to_bgr
 from ...contract.errors import InputError
 from ...contract.masks import checked_mask
 from ...kernels.arrays import Array, Image, Mask
+from ...media.ffmpeg.writer import VideoWriter
+from ...media.files import IMAGE_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
+from ...media.images import write_image
 from ...motion.outputs.destinations import Destinations
 from ...processes.pool import Progress
 from ...synthetic import effects
 from ...synthetic.catalogue.moving import Pose, camera_path
 from ...synthetic.catalogue.scene import WARM_UP, Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
-from ...video.ffmpeg.writer import VideoWriter
-from ...video.files import IMAGE_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
-from ...video.images import write_image
 from ..report.tables import Column, Entry, Table
 from ..scoring.metrics import Counts, count
 from .scene_runs import chosen_specs

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...contract.masks import checked_mask
+from ...media.frame import Frame
+from ...media.reader import read
 from ...motion.detection import Detector
 from ...motion.events import EventFinder, EventRules
 from ...motion.outputs.overlay import Painter
@@ -17,8 +19,6 @@ from ...spec import Spec, parse_sweep
 from ...synthetic.catalogue.hard import ABSORB_AFTER, HARD_SCENES
 from ...synthetic.catalogue.scene import Backdrop, Scene
 from ...synthetic.catalogue.street import STREET_SCENES
-from ...video.frame import Frame
-from ...video.reader import read
 from ..scoring.metrics import Counts, count
 
 _FOOTAGE_FRAMES = 100

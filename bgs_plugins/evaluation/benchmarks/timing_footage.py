@@ -13,11 +13,11 @@ from ...contract.conversion import Converter
 from ...contract.errors import InputError
 from ...contract.inputs import check_format
 from ...kernels.arrays import Array, Image
+from ...media.source import Source
 from ...synthetic import effects
 from ...synthetic.catalogue.scene import Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
 from ...synthetic.film import Shot, film
-from ...video.source import Source
 
 Size = tuple[int, int]
 """Width and height."""

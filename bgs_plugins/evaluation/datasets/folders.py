@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from ...video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, numberings, numbers_in
+from ...media.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, numberings, numbers_in
 from .images import DatasetError
 
 

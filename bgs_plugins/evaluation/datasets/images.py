@@ -6,7 +6,7 @@ import cv2
 
 from ...contract.errors import InputError
 from ...kernels.arrays import Array
-from ...video.images import read_image
+from ...media.images import read_image
 
 
 class DatasetError(InputError):

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ...kernels.arrays import Array
-from ...video.ffmpeg.decoding import Decoder
+from ...media.ffmpeg.decoding import Decoder
 from .images import DatasetError
 
 

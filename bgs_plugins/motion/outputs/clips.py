@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from ...video.ffmpeg.copying import MAX_SOUND_LEAD, SoundCopy, VideoCopy
-from ...video.ffmpeg.muxing import ROUNDING
-from ...video.ffmpeg.packets import TimedPacket
-from ...video.ffmpeg.writer import VideoWriter
-from ...video.frame import Frame
+from ...media.ffmpeg.copying import MAX_SOUND_LEAD, SoundCopy, VideoCopy
+from ...media.ffmpeg.muxing import ROUNDING
+from ...media.ffmpeg.packets import TimedPacket
+from ...media.ffmpeg.writer import VideoWriter
+from ...media.frame import Frame
 from ..events import Event
 from .destinations import Destinations
 from .overlay import Painter

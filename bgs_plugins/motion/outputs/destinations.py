@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from ...contract.errors import InputError
-from ...video.files import IMAGE_SUFFIXES, OUTPUT_NAMES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
-from ...video.source import Source
+from ...media.files import IMAGE_SUFFIXES, OUTPUT_NAMES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
+from ...media.source import Source
 
 _RECORD_SUFFIXES = (".json", ".csv")
 _MASK_FILE_SUFFIXES = (*WRITTEN_VIDEO_SUFFIXES, *TIFF_SUFFIXES, ".npy")

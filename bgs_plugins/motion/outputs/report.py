@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from ...contract.atomic import write_whole
-from ...video.files import IMAGE_SUFFIXES
-from ...video.folders import abbreviated
+from ...media.files import IMAGE_SUFFIXES
+from ...media.folders import abbreviated
 from ..events import Event
 from ..summary import NOTEBOOK_EVENTS, Summary, event_time
 

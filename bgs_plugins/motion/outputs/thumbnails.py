@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ...kernels.arrays import Image
-from ...video.frame import Frame
-from ...video.images import encoded_for, write_image
+from ...media.frame import Frame
+from ...media.images import encoded_for, write_image
 from ..events import Event
 from .destinations import Destinations
 from .overlay import Painter, draw_box

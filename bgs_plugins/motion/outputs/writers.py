@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ...kernels.arrays import Array, Mask
-from ...video.files import OUTPUT_COMMENT, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
-from ...video.frame import Frame
-from ...video.images import write_image
-from ...video.source import Source
+from ...media.files import OUTPUT_COMMENT, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
+from ...media.frame import Frame
+from ...media.images import write_image
+from ...media.source import Source
 from ..detection import Detection
 from ..events import Event, EventFinder, EventRules
 from .destinations import Destinations
@@ -85,7 +85,7 @@ class Writers:
         self._stack.close()
 
     def _open_video(self, path: Path, first: Frame, crf: int) -> Callable[[Frame, Array], None]:
-        from ...video.ffmpeg.writer import VideoWriter
+        from ...media.ffmpeg.writer import VideoWriter
 
         video = VideoWriter(path, self._source.fps, pixel_aspect=first.pixel_aspect, crf=crf)
         self._stack.enter_context(video).container.metadata["comment"] = OUTPUT_COMMENT

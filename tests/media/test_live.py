@@ -20,7 +20,8 @@ from footage import (
 )
 
 from bgs_plugins import InputError
-from bgs_plugins.video import live, read, run
+from bgs_plugins.media import live
+from bgs_plugins.video import read, run
 
 PASSWORD = "hunter2"
 

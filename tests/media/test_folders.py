@@ -10,8 +10,9 @@ from footage import index_of, make_video, numbered, pictures
 from PIL import Image
 
 from bgs_plugins import InputError
-from bgs_plugins.video import read, stacks
-from bgs_plugins.video.files import in_natural_order
+from bgs_plugins.media import stacks
+from bgs_plugins.media.files import in_natural_order
+from bgs_plugins.video import read
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

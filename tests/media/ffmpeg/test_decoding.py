@@ -5,8 +5,8 @@ import pytest
 from footage import index_of, make_video, numbered, pictures
 
 from bgs_plugins.kernels.scaling import shrink
+from bgs_plugins.media.ffmpeg.decoding import Decoder
 from bgs_plugins.video import read
-from bgs_plugins.video.ffmpeg.decoding import Decoder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

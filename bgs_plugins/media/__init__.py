@@ -1,0 +1,1 @@
+"""Reading and writing frames: videos, images, stacks, cameras and streams."""
