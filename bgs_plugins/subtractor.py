@@ -1,47 +1,77 @@
-"""OpenCV's subtractor contract, written once. A method adds its parameters, state and step."""
+"""OpenCV's subtractor contract, written once. A method adds its parameters and its model."""
 
 import math
 import os
-from collections.abc import Callable
-from dataclasses import asdict
+import weakref
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import cv2
 import numpy as np
 
 from .contract import model_file
-from .contract.conversion import Converter
-from .contract.errors import InputError
+from .contract.accessors import MOG2_AND_KNN_SETTINGS
+from .contract.base import SubtractorBase
+from .contract.conversion import Converter, is_black, is_lit_scene, refined
 from .contract.inputs import Call, check_format
-from .contract.method import Method
-from .contract.model import Learning, Model, State, is_black, is_lit_scene, refined
-from .contract.parameters import Parameter
-from .contract.two_pass.background_estimate import estimate_background, obvious_objects
-from .contract.two_pass.recording import Recording, opening_length, read_recording
+from .contract.model_file import stored
+from .contract.parameters import History, Interval, Parameter
+from .core.model import Learning, Model
+from .core.pipeline import Input, Pipeline
+from .core.two_pass.background_estimate import estimate_background, obvious_objects
+from .core.two_pass.recording import Recording, opening_length, read_recording
 from .kernels.arrays import Array, Floats, Image, Mask, mask_of
 from .kernels.scaling import shrink
-from .kernels.threads import together
-from .scene.shadows import confident_objects, find_shadows
-from .scene.view import SceneState
+from .scene.view import SceneState, View
 
-__all__ = ["Learning", "Parameter", "ReducingSubtractor", "Subtractor"]
+__all__ = ["DOWNSCALE", "Learning", "Parameter", "Subtractor"]
 
-# For this many frames, pixels that were hidden from the first frame on restart the model when
-# they come into view. Later, the method's own ghost removal costs less than a restart.
-_REINITIALISATION_FRAMES = 100
+State = TypeVar("State")
+
+DOWNSCALE = Parameter(
+    0, "Work at 1/downscale of the frame's size; 0 chooses by size", low=0, high=64, restarts=True
+)
+"""The `downscale` of a method that works on large frames at a reduced size."""
 
 
-class Subtractor(Method[State]):
+class Subtractor(SubtractorBase, Generic[State]):
     """A background subtractor with the interface of `cv2.BackgroundSubtractorMOG2`.
 
-    A method declares its `Parameter`s and implements `_start`, `_step`, `_background` and
-    `_rescale`, which see only contiguous 8-bit BGR images. Its state is a dataclass of arrays,
-    numbers and further such dataclasses, whose shapes and types depend only on the image size
-    and on parameters that restart. A field named `scratch` may hold anything, and is not saved.
+    A method declares its `Parameter`s and implements `create_model`. One that classifies and learns
+    in a single pass implements `_start`, `_step`, `_background` and `_rescale` instead.
     """
 
-    _model: Model[State] | None = None
+    knows_shadows: ClassVar[bool] = False
+    """Whether the method ignores shadows itself, so that its confident foreground is no shadow."""
+    sensitivity_exponent: ClassVar[float] = 1
+    """The power of `varThreshold` / 16 that the method gets as `Learning.sensitivity`.
+
+    Programs raise `varThreshold` to 50 or more to quieten MOG2. A method that is quiet already
+    takes a small power, so that such a value does not cost it the objects.
+    """
+    working_pixels: ClassVar[int | None] = None
+    """For a method that declares `downscale`: the largest image that it sees when that is 0."""
+
+    history = History(
+        500, "Frames that the background remembers; 0 is the default", low=0, high=2**31 - 1
+    )
+    varThreshold = Parameter(16.0, "Sensitivity: higher flags less", low=0.01, high=1e6)
+    detectShadows = Parameter(False, "Mark shadows with shadowValue")
+    shadowValue = Parameter(127, "The value of shadows in the mask", low=0, high=255)
+    shadowThreshold = Parameter(
+        0.5, "The darkest shadow, as a share of the background's brightness", low=0, high=1
+    )
+    valueRange = Interval(
+        None, "Black and white in frames that are not 8-bit; None finds them", restarts=True
+    )
+    positional = ("history", "varThreshold", "detectShadows")
+    # KNN's default of 400 stands for the default here.
+    aliases: ClassVar[Mapping[str, tuple[str, float]]] = {"dist2Threshold": ("varThreshold", 25)}
+    ignored = MOG2_AND_KNN_SETTINGS
+
+    _pipeline: Pipeline | None = None
 
     # What users call.
 
@@ -54,7 +84,37 @@ class Subtractor(Method[State]):
         with self._lock:
             opening = partial(self._opening_length, frames)
             recording = read_recording(frames, self.valueRange, self._shrink, opening)
-            self._model, self._converter = self._learn_recording(recording), recording.converter
+            self._pipeline, self._converter = self._learn_recording(recording), recording.converter
+
+    def apply_reduced(
+        self, small: Image, image: Callable[[], Image], wants_full_size: bool
+    ) -> tuple[Mask, Mask | None]:
+        """`apply` for an 8-bit BGR frame that a decoder has already shrunk by `reduction`.
+
+        Returns the foreground at the working size, and the usual mask if `wants_full_size`.
+        Otherwise `image` is called only to start a model.
+        """
+        with self._lock:
+            pipeline, mask = self._pipeline, None
+            if pipeline is None or pipeline.all_black:
+                mask, pipeline = self.apply(image()), self._pipeline
+                assert pipeline is not None
+            else:
+                pipeline.process(
+                    self, frame := Input(small, image() if wants_full_size else None), -1
+                )
+                mask = self._marked(pipeline, frame).copy() if wants_full_size else None
+            foreground = pipeline.log_odds > 0
+            if self.detectShadows:
+                foreground &= ~pipeline.shadows(small, self.shadowThreshold, self.knows_shadows)
+            return mask_of(foreground), mask if wants_full_size else None
+
+    def reduction(self, shape: tuple[int, ...]) -> int:
+        """By how much frames of `shape` (H, W, ...) are shrunk before the model sees them."""
+        if self.working_pixels is None:
+            return 1
+        by_size = math.ceil(math.sqrt(shape[0] * shape[1] / self.working_pixels))
+        return int(self._values["downscale"]) or by_size
 
     def getForegroundProbability(self) -> Floats | None:
         """Return the last frame's (H, W) `float32` soft mask, or `None` before any frame.
@@ -62,27 +122,72 @@ class Subtractor(Method[State]):
         It is above 0.5 exactly where the method found foreground.
         """
         with self._lock:
-            return self._model.probability() if self._model else None
+            return self._pipeline.probability() if self._pipeline else None
 
     def getSceneState(self) -> SceneState:
         """Return what the last frame showed: "normal", "moving", "blocked" or "changed".
 
         A method that does not follow the camera always answers "normal".
         """
-        return "normal"
+        with self._lock:
+            return self._pipeline.scene_state if self._pipeline else "normal"
 
     def clear(self) -> None:
         """Forget the background. The parameters stay."""
         with self._lock:
-            self._model = None
+            self._pipeline = None
 
     def empty(self) -> bool:
         """Whether no frame has been seen since the start or since `clear()`."""
-        return self._model is None
+        return self._pipeline is None
 
     def save(self, filename: str | os.PathLike[str]) -> None:
         """Write the parameters and the whole model, for `bgs_plugins.load`."""
         model_file.write(filename, *self._snapshot())
+
+    # What a method implements.
+
+    def create_model(self, image: Image) -> Model:
+        """Return the model of the first (H, W, 3) image.
+
+        A model that reads parameters holds a `weakref.proxy` of its subtractor, so that both are
+        freed as soon as the subtractor is dropped.
+        """
+        return SinglePassModel(self._start(image), weakref.proxy(self))
+
+    def on_classified(self, model: Model, view: View) -> None:
+        """Called between a frame's `model.classify` and `model.learn`. Training looks in here."""
+
+    @property
+    def sensitivity(self) -> float:
+        """The factor on the method's threshold of squared distance: 1 at `varThreshold` 16."""
+        return float((self.varThreshold / 16) ** self.sensitivity_exponent)
+
+    # A single-pass method. Its state is a dataclass like a `Model`'s, and may have a field named
+    # `scratch`, which holds anything and is not saved.
+
+    def _start(self, image: Image) -> State:
+        """Return the state after the first (H, W, 3) image. Keep no reference to an image."""
+        raise NotImplementedError
+
+    def _step(self, state: State, image: Image, learning: Learning) -> Floats:
+        """Classify `image` and learn from it. Return (H, W) log-odds: above 0 is foreground."""
+        raise NotImplementedError
+
+    def _background(self, state: State) -> Image:
+        """Return an (H, W, 3) picture of the background."""
+        raise NotImplementedError
+
+    def _rescale(self, state: State, gain: float, offset: float) -> None:
+        """Change the state as if every image so far had been `gain * image + offset`."""
+        raise NotImplementedError
+
+    def _check_state(self, state: State) -> None:
+        """Raise `InputError` if a loaded state holds an index that kernels must not follow."""
+
+    def _automatic_rate(self, frames: int) -> float:
+        """The learning rate after `frames` frames: a plain mean, until `history` is reached."""
+        return 1 / min(frames + 1, self.history)
 
     # A whole recording. A method whose authors train it in another way overrides these.
 
@@ -90,164 +195,68 @@ class Subtractor(Method[State]):
         """How many of the first `frames` to learn. `image` is one, at the working size."""
         return opening_length(frames, image)
 
-    def _learn_recording(self, recording: Recording) -> Model[State]:
+    def _learn_recording(self, recording: Recording) -> Pipeline:
         early = recording.opening_samples
         estimate = estimate_background(early, recording.samples, recording.length)
         background = early[0] if estimate is None else estimate
-        model, expected = self._new_model(background), self._shrink(background)
+        pipeline, expected = self._new_pipeline(background), self._shrink(background)
         # Forwards and backwards, so that the model ends where the recording begins.
         for small in (*recording.opening, *reversed(recording.opening)):
-            held = model.unseen if estimate is None else obvious_objects(small, expected)
-            self._advance(model, small, held, -1)
-        return model
+            held = pipeline.unseen if estimate is None else obvious_objects(small, expected)
+            pipeline.process(self, Input(small, held=held), -1)
+        return pipeline
 
     # One frame.
 
     def _process(self, call: Call) -> Mask:
         if call.learning_rate == 1:
             self.clear()
-        model, known, learns = self._model, call.known_foreground, call.learning_rate != 0
-        if model is None:
+        pipeline, known, learns = self._pipeline, call.known_foreground, call.learning_rate != 0
+        if pipeline is None:
             self._converter = Converter(call.frame.shape, call.frame.dtype.name)
-        elif model.all_black and learns:
+        elif pipeline.all_black and learns:
             self._converter.settled = False  # Black stays black in any range.
         image, missing, change = self._converter.convert(
-            call.frame, self.valueRange, learns, may_narrow=self._shows_scene()
+            call.frame, self.valueRange, learns, may_narrow=not pipeline or pipeline.shows_scene
         )
-        if model is None:
-            self._model = self._new_model(image, known, missing)
-            return self._model.mask
+        if pipeline is None:
+            self._pipeline = self._new_pipeline(image, known, missing)
+            return self._pipeline.mask
 
-        if model.all_black and learns and not is_black(image):
-            model.all_black = False
+        if pipeline.all_black and learns and not is_black(image):
+            pipeline.all_black = False
             if is_lit_scene(image):  # The camera has finished starting.
                 self.clear()
                 return self._process(call)
-        if change:
-            model = self._model = self._in_new_range(model, image, *change)
+        if change and change[0] > 1:  # A model that learnt coarser levels would flag finer ones.
+            finer = refined(pipeline.background(), image, *change)
+            pipeline = self._pipeline = self._new_pipeline(finer)
+        elif change:
+            pipeline.rescale(*change)
         if missing is not None:
-            cv2.copyTo(self._full_background(model), missing, image)
-        return self._full_mask(
-            model, self._shrink(image), image, call.learning_rate, known, missing
-        )
+            cv2.copyTo(pipeline.background(), missing, image)
+        frame = Input(shrink(image, pipeline.factor), image, known, missing)
+        pipeline.process(self, frame, call.learning_rate)
+        return self._marked(pipeline, frame)
 
-    def _apply_reduced(
-        self, small: Image, image: Callable[[], Image], wants_full_size: bool
-    ) -> tuple[Mask, Mask | None]:
-        """`apply` for an 8-bit BGR frame that the caller has already shrunk by `_factor`.
-
-        Returns the foreground at the working size, and the usual mask if `wants_full_size`.
-        Otherwise `image` is called only to start a model, and the background's detail ages.
-        """
-        with self._lock:
-            model, mask = self._model, None
-            if model is None or model.all_black:
-                mask, model = self.apply(image()), self._model
-                assert model is not None
-            elif wants_full_size:
-                mask = self._full_mask(model, small, image(), -1, None, None).copy()
-            else:
-                self._advance(model, small, model.no_update_mask(None, None), -1)
-            foreground = model.log_odds > 0
-            if self.detectShadows:
-                foreground &= ~self._shadows(model, small)
-            return mask_of(foreground), mask if wants_full_size else None
-
-    def _full_mask(
-        self,
-        model: Model[State],
-        small: Image,
-        image: Image,
-        rate: float,
-        known: Mask | None,
-        missing: Mask | None,
-    ) -> Mask:
-        """Advance the model by `small`, the shrunk `image`, and return the mask at full size."""
-        full, held = model.full_background if rate else None, model.no_update_mask(known, missing)
-
-        def finish_mask() -> None:
-            model.draw_mask(small, image, known, missing)
-            if full is not None and self._has_view_moved(model.state):
-                full.replace(image, model.log_odds, held)
-            elif full is not None and self._shows_scene():
-                full.learn(image, model.mask, model.frames)
-
-        self._advance(model, small, held, rate, finish_mask)
-        if full is not None and not self._has_view_moved(model.state):
-            full.remove_objects(lambda: self._aligned_background(model.state))
-        if not self.detectShadows:
-            return model.mask
-        mask = model.with_shadows(self._shadows(model, small), self.shadowValue, small, image)
-        return mask if known is None else mask | known
-
-    def _advance(
-        self,
-        model: Model[State],
-        small: Image,
-        held: Mask,
-        rate: float,
-        *alongside: Callable[[], None],
-    ) -> None:
-        """Run the method's step, and then its deferred updates with the tasks `alongside`.
-
-        The first task runs on this thread, which holds the lock.
-        """
-        may_restart = rate != 0 and model.frames < _REINITIALISATION_FRAMES
-        if (
-            may_restart
-            and cv2.countNonZero(model.unseen)
-            and (revealed := model.unseen & ~held).any()
-        ):
-            seen = np.where(revealed[..., None] != 0, small, self._aligned_background(model.state))
-            model.state = self._start(seen)
-            model.unseen &= held
-        learning = Learning(
-            rate=self._automatic_rate(model.frames) if rate < 0 else rate,
-            automatic=rate < 0,
-            held=held,
-            frames=model.frames,
-            sensitivity=(self.varThreshold / 16) ** self.sensitivity_exponent,
-        )
-        model.log_odds = np.ascontiguousarray(self._step(model.state, small, learning), np.float32)
-        tasks = *alongside, *learning.deferred_updates
-        learning.deferred_updates.clear()  # They refer to `learning`, and would keep `self` alive.
-        together(model.mask.shape, *tasks)
-        model.frames += rate != 0
-
-    def _shows_scene(self) -> bool:
-        return self.getSceneState() in ("normal", "moving")
+    def _marked(self, pipeline: Pipeline, frame: Input) -> Mask:
+        """The mask of `frame`, with its shadows if they are wanted."""
+        if not self.detectShadows or frame.image is None:
+            return pipeline.mask
+        shadows = pipeline.shadows(frame.small, self.shadowThreshold, self.knows_shadows)
+        mask = pipeline.with_shadows(shadows, self.shadowValue, frame.small, frame.image)
+        return mask if frame.known is None else mask | frame.known
 
     def _shrink(self, image: Image) -> Image:
-        return shrink(image, self._factor(image.shape))
+        return shrink(image, self.reduction(image.shape))
 
-    def _new_model(
+    def _new_pipeline(
         self, image: Image, known: Mask | None = None, missing: Mask | None = None
-    ) -> Model[State]:
-        return Model.start(self._start, image, self._factor(image.shape), known, missing)
-
-    def _in_new_range(
-        self, model: Model[State], image: Image, gain: float, offset: float
-    ) -> Model[State]:
-        if gain > 1:  # A model that learnt from coarser levels would flag the finer ones.
-            return self._new_model(refined(self._full_background(model), image, gain, offset))
-        self._rescale(model.state, gain, offset)
-        if (full := model.full_background) is not None:
-            cv2.addWeighted(full.image, gain, full.image, 0, offset, full.image)
-        return model
+    ) -> Pipeline:
+        return Pipeline.start(self, image, self.reduction(image.shape), known, missing)
 
     def _background_image(self) -> Image | None:
-        return self._full_background(self._model) if self._model else None
-
-    def _full_background(self, model: Model[State]) -> Image:
-        small, full = self._aligned_background(model.state), model.full_background
-        return small if full is None else full.picture(small)
-
-    def _shadows(self, model: Model[State], small: Image) -> Array:
-        background = self._aligned_background(model.state)
-        shadows: Array = find_shadows(small, background, model.log_odds, self.shadowThreshold) != 0
-        if self.knows_shadows:
-            shadows &= ~confident_objects(model.log_odds, shadows)
-        return shadows
+        return self._pipeline.background() if self._pipeline else None
 
     def _changed(self, parameter: Parameter[Any]) -> None:
         if parameter.restarts:
@@ -263,9 +272,9 @@ class Subtractor(Method[State]):
             for name, declared in self.parameters.items():
                 entries, packed = declared.pack(self._values[name])
                 header, arrays = header | entries, arrays | packed
-            if self._model is not None:
+            if self._pipeline is not None:
                 header["frames"] = asdict(self._converter)
-                arrays |= model_file.arrays_of(self._model)
+                arrays |= model_file.arrays_of(self._pipeline)
             return header, arrays
 
     @classmethod
@@ -282,32 +291,39 @@ class Subtractor(Method[State]):
             # The mask is read first: a file must hold as many pixels as it makes us allocate for.
             read("mask", np.broadcast_to(np.uint8(0), shape[:2]))
             self._converter = Converter(**{**frames, "shape": shape})
-            self._model = self._new_model(np.zeros((*shape[:2], 3), np.uint8))
-            model_file.fill(self._model, read)
-            if not 1 <= self._model.frames < 2**62:
-                raise InputError(f"a model cannot have learnt from {self._model.frames} frames")
-            self._check_state(self._model.state)
+            self._pipeline = self._new_pipeline(np.zeros((*shape[:2], 3), np.uint8))
+            model_file.fill(self._pipeline, read)
+            self._pipeline.check()
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), *self._snapshot())
 
 
-class ReducingSubtractor(Subtractor[State]):
-    """A subtractor that works on large frames at a reduced size, and restores their outlines."""
+@dataclass
+class SinglePassModel(Model):
+    """The model of a method whose `_step` classifies and learns at once."""
 
-    downscale = Parameter(
-        0,
-        "Work at 1/downscale of the frame's size; 0 chooses by size",
-        low=0,
-        high=64,
-        restarts=True,
-    )
-    working_pixels: ClassVar[int] = 320_000
-    """The largest image that the method sees when `downscale` is 0."""
+    state: Any = stored("")
+    method: Subtractor[Any] = stored(None)
 
-    def _factor(self, shape: tuple[int, ...]) -> int:
-        return self.downscale or math.ceil(math.sqrt(shape[0] * shape[1] / self.working_pixels))
+    def classify(self, image: Image, view: View, learning: Learning) -> Floats:
+        return self.method._step(self.state, image, learning)
+
+    def learn(self, image: Image, view: View, learning: Learning) -> None:
+        """`classify` has done it."""
+
+    def automatic_rate(self, frames: int) -> float:
+        return self.method._automatic_rate(frames)
+
+    def background(self) -> Image:
+        return self.method._background(self.state)
+
+    def rescale(self, gain: float, offset: float) -> None:
+        self.method._rescale(self.state, gain, offset)
+
+    def check(self) -> None:
+        self.method._check_state(self.state)
 
 
 def _unpickle(cls: type[Subtractor[Any]], header: model_file.Header, arrays: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bgs_plugins.subtractor import Parameter, ReducingSubtractor
+from bgs_plugins.subtractor import DOWNSCALE, Parameter, Subtractor
 
 
 @dataclass
@@ -13,10 +13,12 @@ class Mean:
     colour: np.ndarray
 
 
-class Plain(ReducingSubtractor[Mean]):
+class Plain(Subtractor[Mean]):
     """A running mean, and a threshold on the distance from it."""
 
     name = "plain"
+    working_pixels = 320_000
+    downscale = DOWNSCALE
     distance = Parameter(25.0, "The colour distance of foreground", low=1, high=255)
 
     def _start(self, image):

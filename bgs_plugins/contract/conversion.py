@@ -19,6 +19,7 @@ _RUINOUS_WIDENING = 16
 # A range narrows when it has been at least this many times too wide, for long enough that those
 # factors add up to the limit. That takes from 200 frames down to 25, which outlasts a blackout.
 _LEAST_EXCESS, _MOST_EXCESS, _EXCESS_LIMIT = 2.5, 20, 500
+_BLACK = 20  # The brightest level in the frames that a camera sends while it starts.
 
 
 def to_bgr(levels: Array) -> Image:
@@ -163,3 +164,22 @@ def _usable_values(frame: Array) -> tuple[Array, Mask | None, Range]:
     planes = np.moveaxis(usable.reshape(*values.shape[:2], -1), 2, 0)
     missing = ~reduce(np.logical_and, planes)
     return values, mask_of(missing), extent(values)
+
+
+def is_black(image: Image) -> bool:
+    """Whether nothing can be seen in `image`."""
+    return bool(image.max() <= _BLACK)
+
+
+def is_lit_scene(image: Image) -> bool:
+    """Whether `image` is a picture in its own right, and no object on a black background."""
+    brightness = image.max(axis=2)
+    lit = brightness[brightness > _BLACK]
+    return bool(2 * lit.size > brightness.size and lit.min() < lit.max())
+
+
+def refined(coarse: Image, image: Image, gain: float, offset: float) -> Image:
+    """`gain * coarse + offset`, with `image`'s finer levels where the two agree within rounding."""
+    background = cv2.addWeighted(coarse, gain, coarse, 0, offset)
+    agrees = cv2.absdiff(background, image).max(axis=2, keepdims=True) <= 2 * gain
+    return np.where(agrees, image, background)

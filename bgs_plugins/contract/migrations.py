@@ -1,6 +1,7 @@
 """Reading the saved models and results folders of earlier releases as if they were today's."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ ReadArray = Callable[[str, Array], Array]
 """Returns the stored array of a name, given an array of the shape and type that it must have."""
 
 Source = str | Callable[[ReadArray, Array], Array] | None
-"""Where format 1 has an array: under another name, in what a function makes of the file's arrays,
-or nowhere, so that it keeps its starting value. A name also stands for all the names below it."""
+"""Where an older format has an array: under another name, in what a function makes of the file's
+arrays, or nowhere, so that it keeps its starting value. A name stands for all below it too."""
 
 _COMMON: dict[str, Source] = {
     "log_odds": "evidence",
@@ -110,35 +111,44 @@ _FORMAT_1 = {
 }
 
 
-# For each method, the parameters of format 1 that have a new name, or None if they are gone.
+_FORMAT_2: dict[str, dict[str, Source]] = {}
+
+# By format, and then by method: where that format has the arrays of the next one. What holds for
+# all methods is under "".
+_ARRAYS = {1: {"": _COMMON, **_FORMAT_1}, 2: _FORMAT_2}
+# Likewise, the parameters that have a new name in the next format, or None if they are gone.
 # A parameter that is new since then takes its default.
-_PARAMETERS: dict[str, dict[str, str | None]] = {"robust": {"judgeBlobs": None}}
+_PARAMETERS: dict[int, dict[str, dict[str, str | None]]] = {
+    1: {"robust": {"judgeBlobs": None}},
+    2: {},
+}
 
 
 def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadArray]:
     """The header and the arrays of a saved model of `cls`, as the current format has them."""
-    if header["format"] > 1:
-        return header, read
     # Another package's class has the state of the method that it extends, if it extends one.
     lineage = (vars(base).get("name") for base in cls.__mro__)
     method = next((name for name in lineage if name in _FORMAT_1), "")
-    sources, new_names = _COMMON | _FORMAT_1.get(method, {}), _PARAMETERS.get(method, {})
-    parameters = {
-        new_name: value
-        for name, value in header["parameters"].items()
-        if (new_name := new_names.get(name, name))
-    }
+    parameters = header["parameters"]
+    for number in range(header["format"], max(_ARRAYS) + 1):
+        new_names, sources = _PARAMETERS[number].get(method, {}), _ARRAYS[number]
+        parameters = {
+            new_name: value
+            for name, value in parameters.items()
+            if (new_name := new_names.get(name, name))
+        }
+        read = partial(_read_older, read, sources.get("", {}) | sources.get(method, {}))
+    return header | {"parameters": parameters}, read
 
-    def read_format_1(name: str, like: Array) -> Array:
-        listed = [key for key in sources if f"{name}.".startswith(f"{key}.")]
-        if not listed:
-            return read(name, like)
-        source = sources[key := max(listed, key=len)]
-        if isinstance(source, str):
-            return read(source + name.removeprefix(key), like)
-        return like if source is None else source(read, like)
 
-    return header | {"parameters": parameters}, read_format_1
+def _read_older(read: ReadArray, sources: dict[str, Source], name: str, like: Array) -> Array:
+    listed = [key for key in sources if f"{name}.".startswith(f"{key}.")]
+    if not listed:
+        return read(name, like)
+    source = sources[key := max(listed, key=len)]
+    if isinstance(source, str):
+        return read(source + name.removeprefix(key), like)
+    return like if source is None else source(read, like)
 
 
 def earlier_mask_folders(video: Path) -> list[Path]:

@@ -20,7 +20,7 @@ from .errors import InputError
 from .migrations import Header as Header
 from .migrations import ReadArray as ReadArray
 
-FORMAT = 2
+FORMAT = 3
 
 _HEADER = "header.json"
 _LARGEST_HEADER = 1 << 16
@@ -29,7 +29,8 @@ _LARGEST_HEADER = 1 << 16
 def stored(name: str | None, **options: Any) -> Any:
     """A dataclass field that is saved as `name`, so that renaming it leaves the format alone.
 
-    With `None`, it is not saved, and a loaded model has the value that a new one has.
+    With `None`, it is not saved, and a loaded model has the value that a new one has. With an empty
+    name, a dataclass's fields are saved as if they were its owner's.
     """
     return dataclasses.field(metadata={"stored": name}, **options)
 
@@ -44,9 +45,9 @@ def fields_of(state: Any, prefix: str = "") -> Iterator[tuple[str, Any, str]]:
         name = field.metadata.get("stored", field.name)
         if name in ("scratch", None) or value is None:
             continue
-        name = prefix + name
+        name = f"{prefix}.{name}".strip(".")
         if dataclasses.is_dataclass(value):
-            yield from fields_of(value, f"{name}.")
+            yield from fields_of(value, name)
         else:
             yield name, state, field.name
 

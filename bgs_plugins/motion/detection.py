@@ -69,7 +69,7 @@ class Detector:
         self._subtractor, self._size, self._needs_full_size = subtractor, size, needs_full_size
         self._is_ours, self._is_untrained = isinstance(subtractor, Subtractor), True
         is_large = self._is_ours and pixels > _LARGE_FRAME_PIXELS
-        self._factor = subtractor._factor(size[::-1]) if is_large else 1
+        self._factor = subtractor.reduction(size[::-1]) if is_large else 1
         self._watched = watched
         self._watched_cells = None if watched is None else _cells_of(watched, self._factor)
 
@@ -96,7 +96,7 @@ class Detector:
         return Detection(frame, mask, blobs, self._state(), blobs, _has_foreground(mask, blobs))
 
     def _detect_reduced(self, frame: Frame, small: Array) -> Detection:
-        cells, mask = self._subtractor._apply_reduced(
+        cells, mask = self._subtractor.apply_reduced(
             small, lambda: frame.image, self._needs_full_size
         )
         cells = _within(cells, self._watched_cells)

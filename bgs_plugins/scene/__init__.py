@@ -1,1 +1,1 @@
-"""What the three main methods share: camera motion, illumination, noise, ghosts and shadows."""
+"""The scene stage: camera motion, exposure and changes of the whole view."""

@@ -218,6 +218,7 @@ class SceneStage:
             image=image,
             state="moving" if self.camera.is_active else "normal",
             moving=self.camera.is_moving,
+            velocity=self.camera.velocity.mean(axis=0) if self.camera.is_moving else None,
             pose=None if visible is None else self.camera.pose,
             warp=warp,
         )

@@ -26,6 +26,8 @@ class View:
     state: SceneState = "normal"
     moving: bool = False
     """Whether the camera pans, tilts, zooms or travels, as opposed to resting or jittering."""
+    velocity: Array | None = None
+    """(2,): the mean motion of the background in pixels a frame, if the camera is `moving`."""
     learnable: bool = True
     """False if the frame as a whole does not show the model's scene, and must not be learnt."""
     ignored: bool = False

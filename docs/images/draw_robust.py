@@ -15,7 +15,7 @@ backdrop, subtractor = Backdrop.drawn(), bgs_plugins.create("robust")
 walker = replace(backdrop.walker(), shadow=Shadow())
 for frame, _ in Scene(backdrop, 100, [walker, sensor_noise(1, 0.1 * 255)]):
     mask = subtractor.apply(frame)
-features = subtractor._model.state.scratch.features.repeat(2, axis=1).repeat(2, axis=2)
+features = subtractor._pipeline.model.network.features.repeat(2, axis=1).repeat(2, axis=2)
 panels = {
     "Frame, with noise of 0.1": frame[..., ::-1],
     "Background": subtractor.getBackgroundImage()[..., ::-1],

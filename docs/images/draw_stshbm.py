@@ -29,13 +29,13 @@ for frame, _ in Scene(stage, 130, layers):
     plain.apply(frame)
     mask = full.apply(frame)
 
-state = full._model.state
+state = full._pipeline.model
 regions, superpixels = state.hierarchy.regions[-1], full.getBackgroundImage()
 superpixels[(regions != np.roll(regions, 1, 0)) | (regions != np.roll(regions, 1, 1))] = 0
 panels = [
     titled("Frame, with a swaying background", frame),
     titled("Each pixel's own evidence", grey(state.scratch.pixel_evidence)),
-    titled("Along the tree (sbm)", grey(plain._model.state.scratch.evidence)),
+    titled("Along the tree (sbm)", grey(plain._pipeline.model.scratch.evidence)),
     titled("The background's largest superpixels", superpixels),
     titled("With superpixels and flow (stshbm)", grey(state.scratch.evidence)),
     titled("Mask", cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)),

@@ -26,7 +26,7 @@ from little_scene import (
 )
 
 from bgs_plugins import InputError, video
-from bgs_plugins.contract.two_pass.background_estimate import estimate_background, median
+from bgs_plugins.core.two_pass.background_estimate import estimate_background, median
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,4 +1,4 @@
-"""Models and networks that version 0.1.0 wrote open whole."""
+"""Models and networks that versions 0.1.0 and 0.2.0 wrote open whole."""
 
 import json
 import tarfile
@@ -30,12 +30,18 @@ def other_packages(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """The files of `models/write_format_1.py`."""
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(STORED / "format-1.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+def folders(tmp_path_factory):
+    """The files of `models/write_format_N.py`, by N."""
+    folders = {number: tmp_path_factory.mktemp("format") for number in (1, 2)}
+    for number, folder in folders.items():
+        with tarfile.open(STORED / f"format-{number}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+    return folders
+
+
+@pytest.fixture(params=[1, 2])
+def folder(request, folders):
+    return folders[request.param]
 
 
 def header_of(path):
@@ -53,12 +59,23 @@ def test_a_model_with_default_parameters_continues(method):
     assert overlap(loaded.apply(busy(0, size)), truth(0, size)) > 0.5
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_model_keeps_its_parameters_and_background_and_finds_objects(name, folder, tmp_path):
+@pytest.mark.parametrize(
+    ("number", "name"),
+    [(1, name) for name in MODELS]
+    + [(2, name) for name in ("robust", "robust-network", "sda", "stshbm", "wren")],
+)
+def test_a_model_keeps_its_parameters_and_background_and_finds_objects(
+    number, name, folders, tmp_path
+):
+    folder = folders[number]
     header, expected = header_of(folder / f"{name}.model"), dict(np.load(folder / f"{name}.npz"))
-    assert header["format"] == 1
+    assert header["format"] == number
     loaded = bgs_plugins.load(folder / f"{name}.model")
-    new_names = migrations._PARAMETERS.get(header["method"], {})
+    new_names = {
+        old: new
+        for table in migrations._PARAMETERS.values()
+        for old, new in table.get(header["method"], {}).items()
+    }
     for old_name, value in header["parameters"].items():
         if new_name := new_names.get(old_name, old_name):
             assert loaded.getParameters()[new_name] == value
@@ -92,7 +109,8 @@ def test_a_users_network_decides_alone_and_inside_a_model(folder):
         assert overlap(subtractor.apply(darker, learningRate=0), frames["truth"]) > 0.9
 
 
-def test_a_users_encoder_opens_alone_and_inside_a_model(folder, tmp_path):
+def test_a_users_encoder_opens_alone_and_inside_a_model(folders, tmp_path):
+    folder = folders[1]
     alone = warmed(bgs_plugins.create("sda", encoder=folder / "mirrored.npz"))
     assert overlap(alone.apply(busy(0)), truth(0)) > 0.9
     for subtractor in (alone, bgs_plugins.load(folder / "sda-encoder.model")):
@@ -102,7 +120,7 @@ def test_a_users_encoder_opens_alone_and_inside_a_model(folder, tmp_path):
 
 
 def test_renamed_and_removed_parameters_migrate_for_subclasses_too(monkeypatch):
-    monkeypatch.setattr(migrations, "_PARAMETERS", {"wren": {"frames": "history", "old": None}})
+    monkeypatch.setitem(migrations._PARAMETERS, 1, {"wren": {"frames": "history", "old": None}})
     header = {"format": 1, "parameters": {"frames": 7, "old": 1, "threshold": 9}}
     upgraded, _ = migrations.upgraded(header, None, Derived)
     assert upgraded["parameters"] == {"history": 7, "threshold": 9}

@@ -109,7 +109,7 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format": 3}, "format 3.*upgrade"),
+        ({"format": 99}, "format 99.*upgrade"),
         ({"method": "kde"}, "altered"),
         ({"parameters": {"history": 5}}, "altered"),
     ],
@@ -215,13 +215,13 @@ subtractor.save(sys.argv[1])
 @each_method
 def test_every_field_of_the_state_declares_its_stored_name(method):
     """Otherwise, renaming a field would change the file format unnoticed."""
-    model = warmed(build(method), frames=2, size=SMALL)._model
+    model = warmed(build(method), frames=2, size=SMALL)._pipeline
     fields = list(model_file.fields_of(model))
     assert len({name for name, _, _ in fields}) == len(fields)
     owners, undeclared = [model], []
     for owner in owners:
         for field in dataclasses.fields(owner):
-            if field.name != "scratch":
+            if field.name != "scratch" and field.metadata.get("stored", "") is not None:
                 value = getattr(owner, field.name)
                 owners += [value] if dataclasses.is_dataclass(value) else []
                 if "stored" not in field.metadata:

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from little_scene import backdrop
 
+from bgs_plugins.core.shadows import find_shadows
 from bgs_plugins.kernels.full_background import learn_full_background, sharpen_background
 from bgs_plugins.kernels.scaling import restore_outlines, shrink, shrink_mask
-from bgs_plugins.scene.shadows import find_shadows
 
 cases = pytest.mark.parametrize(
     ("size", "factor"),

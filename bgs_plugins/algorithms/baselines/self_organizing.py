@@ -8,17 +8,17 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 import cv2
 import numpy as np
 
 from ...contract.errors import InputError
-from ...contract.model import Model
 from ...contract.model_file import stored
-from ...contract.two_pass.recording import Recording
+from ...core.pipeline import Pipeline
+from ...core.two_pass.recording import Recording
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...subtractor import Learning, Parameter, ReducingSubtractor
+from ...subtractor import DOWNSCALE, Learning, Parameter, SinglePassModel, Subtractor
 
 _LOG_ODDS_RANGE = np.float32(4)  # The soft mask runs from 0.02 to 0.98.
 _MARGIN = np.float32(0.01)  # It keeps log-odds on the mask's side of zero.
@@ -54,11 +54,12 @@ class SelfOrganizingState(Generic[Network]):
         self.collected = len(self.training_frames)
 
 
-class SelfOrganizingSubtractor(ReducingSubtractor[SelfOrganizingState[Network]]):
+class SelfOrganizingSubtractor(Subtractor[SelfOrganizingState[Network]]):
     """A method that its authors train on the first frames of a video."""
 
     working_pixels = 1920 * 1080  # The model takes about a gigabyte at this size.
 
+    downscale = DOWNSCALE
     trainingFrames = Parameter(
         100, "The first frames, on which the model is trained", low=1, high=1000, restarts=True
     )
@@ -110,11 +111,12 @@ class SelfOrganizingSubtractor(ReducingSubtractor[SelfOrganizingState[Network]])
     def _opening_length(self, frames: Any, image: Image) -> int:
         return self.trainingFrames
 
-    def _learn_recording(self, recording: Recording) -> Model[SelfOrganizingState[Network]]:
-        model = self._new_model(recording.opening_samples[0])
-        model.state.network = self._trained(recording.opening, recording.length)
-        model.state.end_training()
-        return model
+    def _learn_recording(self, recording: Recording) -> Pipeline:
+        pipeline = self._new_pipeline(recording.opening_samples[0])
+        state = cast(SinglePassModel, pipeline.model).state
+        state.network = self._trained(recording.opening, recording.length)
+        state.end_training()
+        return pipeline
 
     def _automatic_rate(self, frames: int) -> float:
         return 1 / self.history

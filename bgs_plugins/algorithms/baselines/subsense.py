@@ -8,7 +8,7 @@ import numpy as np
 
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...subtractor import Learning, Parameter, ReducingSubtractor, Subtractor
+from ...subtractor import DOWNSCALE, Learning, Parameter, Subtractor
 from .subsense_feedback import (
     SMALL_FRAME_PERIOD_BOUNDS,
     FrameFeedback,
@@ -52,13 +52,14 @@ class SuBSENSEState:
     mean: Floats = stored("mean")  # (H, W, 3): the background image.
 
 
-class SuBSENSE(ReducingSubtractor[SuBSENSEState]):
+class SuBSENSE(Subtractor[SuBSENSEState]):
     """Samples of colour and texture with feedback (St-Charles et al.), as in BGSLibrary."""
 
     name = "subsense"
     working_pixels = 1920 * 1080  # The model takes about a gigabyte at this size.
 
     history = Subtractor.history.with_default(_USUAL_HISTORY)
+    downscale = DOWNSCALE
     nSamples = Parameter(50, "Samples at a pixel", low=2, high=255, restarts=True)
 
     def _start(self, image: Image) -> SuBSENSEState:

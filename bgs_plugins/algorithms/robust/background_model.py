@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from ...contract.model import Learning
 from ...contract.model_file import stored
+from ...core.model import Learning
 from ...kernels.arrays import Floats, Image, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands

@@ -9,8 +9,8 @@ import numpy as np
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask
 from ...kernels.jit import kernel
-from ...scene.illumination import NEAR_WHITE
-from ...scene.noise import least_variances
+from ..extensions.illumination import NEAR_WHITE
+from ..extensions.noise import least_variances
 
 _GAIN_ERROR = np.float32(0.25)  # The share of a local change of brightness that may be wrong.
 _DARK_OFFSET = np.float32(8)  # Keeps the ratio of two dark pixels near 1.

@@ -20,12 +20,12 @@ from ...kernels.full_background import (
     sharpen_background,
 )
 from ...kernels.scaling import enlarge_mask, shrink
-from ...scene.blobs import SETTLING_FRAMES, LabelledBlobs, attached_ghosts
-from ...scene.illumination import is_uneven, texture_change, unlit_pixels, update_local_gain
-from ...scene.noise import NoiseEstimate
-from ...scene.update_policy import MAX_OUTLIER_AGE, UpdatePolicy
 from ...scene.view import View
 from ...scene.warping import ModelWarp
+from ..extensions.blobs import SETTLING_FRAMES, LabelledBlobs, attached_ghosts
+from ..extensions.illumination import is_uneven, texture_change, unlit_pixels, update_local_gain
+from ..extensions.noise import NoiseEstimate
+from ..extensions.update_policy import MAX_OUTLIER_AGE, UpdatePolicy
 from .pixel_model import PixelComparison, PixelModel
 from .snapping import snap
 from .tilings import HALF

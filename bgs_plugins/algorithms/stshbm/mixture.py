@@ -13,8 +13,8 @@ import numpy as np
 from ...kernels.arrays import Array, Floats, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
-from ...scene.illumination import NEAR_WHITE
-from ...scene.noise import least_variances
+from ..extensions.illumination import NEAR_WHITE
+from ..extensions.noise import least_variances
 
 MODES, FIELDS = 4, 6
 WEIGHT, LUMA, RED, BLUE, LUMA_VARIANCE, CHROMA_VARIANCE = range(FIELDS)

@@ -1,32 +1,38 @@
 """What `stshbm` and its variants keep from frame to frame, and the arrays that they work in."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
 
 from ...contract.model_file import stored
+from ...core.model import SceneModel
 from ...kernels import planes
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...scene.blobs import LabelledBlobs
-from ...scene.illumination import unlit_pixels
-from ...scene.noise import NoiseEstimate
-from ...scene.stage import SceneStage
-from ...scene.subtractor import StagedState
-from ...scene.update_policy import UpdatePolicy
 from ...scene.warping import ModelWarp
+from ..extensions.blobs import LabelledBlobs
+from ..extensions.illumination import unlit_pixels
+from ..extensions.noise import NoiseEstimate
+from ..extensions.update_policy import UpdatePolicy
 from . import mixture
 from .dynamics import BackgroundDynamics
 from .flow import Flow
 from .hierarchy import Hierarchy
 from .spanning_tree import TreeSmoother
 
+if TYPE_CHECKING:
+    from .subtractor import STSHBM
+
 _CONFIDENT_EVIDENCE = 0.4  # Moving leaves seldom reach this after smoothing, and objects do.
 
 
 class STSHBMBuffers:
     """Work space for one frame. Arrays are (H, W) unless they hold colours."""
+
+    # What `classify` leaves for `learn`.
+    observation: mixture.Observation
+    mask: Mask
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.smoother, self.flow = TreeSmoother(shape), Flow(shape)
@@ -40,11 +46,11 @@ class STSHBMBuffers:
 
 
 @dataclass
-class STSHBMState(StagedState):
+class STSHBMState(SceneModel):
     """The background model. Arrays are (H, W) unless they say otherwise."""
 
     modes: Floats = stored("modes")  # (FIELDS, H, MODES, W): every pixel's mixture.
-    background: Array = stored("background")  # (3, H, W): the background modes' mean, in YCrCb.
+    mean: Array = stored("background")  # (3, H, W): the background modes' mean, in YCrCb.
     hierarchy: Hierarchy | None = stored("hierarchy")
     dynamics: BackgroundDynamics = stored("dynamics")
     policy: UpdatePolicy = stored("policy")
@@ -56,15 +62,17 @@ class STSHBMState(StagedState):
     confident: Mask = stored("confident")  # The foreground with strong evidence.
     votes: Floats = stored("votes")  # (passes, 2, H, W), for `Flow.vote`.
     scratch: STSHBMBuffers = stored("scratch")
+    settings: "STSHBM" = stored(None)
 
     @classmethod
-    def start(cls, image: Image, hierarchy: Hierarchy | None, passes: int) -> Self:
+    def start(
+        cls, image: Image, hierarchy: Hierarchy | None, passes: int, settings: "STSHBM"
+    ) -> Self:
         """The state after the first (H, W, 3) image, for `passes` votes in each frame."""
         height, width = shape = image.shape[:2]
         state = cls(
-            stage=SceneStage.start(image),
             modes=np.empty((mixture.FIELDS, height, mixture.MODES, width), np.float32),
-            background=np.empty((3, *shape), np.uint8),
+            mean=np.empty((3, *shape), np.uint8),
             hierarchy=hierarchy,
             dynamics=BackgroundDynamics.start(shape),
             policy=UpdatePolicy.start(shape),
@@ -75,13 +83,19 @@ class STSHBMState(StagedState):
             confident=np.empty(shape, np.uint8),
             votes=np.empty((passes, 2, *shape), np.float32),
             scratch=STSHBMBuffers(shape),
+            settings=settings,
         )
-        state.restart(image)
+        state.restart(image, image)
         return state
 
-    def restart(self, image: Image) -> None:
-        """Take (H, W, 3) `image` for the background, and forget all else about the scene."""
-        planes.to_ycrcb(image, self.background, self.scratch.image)
+    def background(self) -> Image:
+        return planes.to_bgr(self.mean)
+
+    def reference(self) -> tuple[Image, Mask]:
+        return planes.to_bgr(self.mean, self.scratch.median), self.mask
+
+    def restart(self, background: Image, image: Image) -> None:
+        planes.to_ycrcb(background, self.mean, self.scratch.image)
         self.blur_first_frame()
         self.dynamics = BackgroundDynamics.start(self.mask.shape)
         self.policy = UpdatePolicy.start(self.mask.shape)
@@ -92,9 +106,9 @@ class STSHBMState(StagedState):
 
     def blur_first_frame(self) -> None:
         """Start the mixtures from the background image, blurred as the noisy frames will be."""
-        self.noise.blur(self.background)
-        mixture.restart(self.modes, self.background)
-        self.luma[:] = self.background[0]
+        self.noise.blur(self.mean)
+        mixture.restart(self.modes, self.mean)
+        self.luma[:] = self.mean[0]
 
     def warp(self, warp: ModelWarp) -> None:
         """Move the model with the camera."""
@@ -105,11 +119,11 @@ class STSHBMState(StagedState):
         # one's mixture, and then the difference to the properly interpolated background.
         warp.planes(self.modes.swapaxes(1, 2), fresh.swapaxes(1, 2), cv2.INTER_NEAREST)
         if not warp.is_whole_shift:
-            exact = self.background.astype(np.float32)
+            exact = self.mean.astype(np.float32)
             warp.planes(exact, seen, cv2.INTER_CUBIC)
-            mixture.mean_colour(self.modes, self.background)
-            self.modes[mixture.LUMA : mixture.BLUE + 1] += (exact - self.background)[:, :, None]
-        mixture.mean_colour(self.modes, self.background)
+            mixture.mean_colour(self.modes, self.mean)
+            self.modes[mixture.LUMA : mixture.BLUE + 1] += (exact - self.mean)[:, :, None]
+        mixture.mean_colour(self.modes, self.mean)
         warp.fields(self.dynamics, BackgroundDynamics.start(self.mask.shape))
         warp.fields(self.policy, UpdatePolicy.start(self.mask.shape))
         warp.planes(self.local_gain, 1)
@@ -125,17 +139,20 @@ class STSHBMState(StagedState):
         if self.hierarchy:
             self.confident = mask_of(self.scratch.evidence > _CONFIDENT_EVIDENCE)
 
-    def relight(self, gain: Floats, offset: float = 0, seen: Image | None = None) -> None:
+    def rescale(self, gain: float, offset: float) -> None:
+        self.relight(np.full(3, gain, np.float32), None, offset)
+
+    def relight(self, gain: Floats, seen: Image | None, offset: float = 0) -> None:
         """Multiply the background's BGR channels by (3,) `gain`, and add `offset`.
 
         `seen`, a frame in the new exposure, shows where the change did not reach, and what clipping
         hid. The superpixels' mixtures follow as their tiles are rebuilt.
         """
-        colours, unlit = np.zeros_like(self.background), np.zeros_like(self.mask)
+        colours, unlit = np.zeros_like(self.mean), np.zeros_like(self.mask)
         if seen is not None:
             planes.split(seen, colours)
             self.policy.relearn(gain, self.dynamics.static)
-            unlit = unlit_pixels(seen, planes.to_bgr(self.background), gain)
+            unlit = unlit_pixels(seen, planes.to_bgr(self.mean), gain)
         cv2.convertScaleAbs(self.luma, self.luma, float(gain.mean()), offset)  # This is no motion.
         mixture.relight(self.modes, gain, offset, colours, unlit)
-        mixture.mean_colour(self.modes, self.background)
+        mixture.mean_colour(self.modes, self.mean)

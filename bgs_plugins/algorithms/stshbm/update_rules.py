@@ -1,4 +1,4 @@
-"""The paper's two rules for which pixels are learnt. The default is `scene.update_policy`."""
+"""The paper's two rules for which pixels are learnt. The default is `extensions.update_policy`."""
 
 import numpy as np
 

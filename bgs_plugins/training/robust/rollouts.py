@@ -13,14 +13,15 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ...algorithms.robust.features import FEATURES
-from ...algorithms.robust.subtractor import Robust, RobustState
+from ...algorithms.robust.model import RobustModel
+from ...algorithms.robust.subtractor import Robust
 from ...algorithms.robust.summaries import differing
 from ...contract.parameters import LoadedFile
+from ...core.model import Model
 from ...kernels.arrays import Array, Floats, Image
 from ...kernels.scaling import shrink
 from ...kernels.windows import Window
 from ...scene.view import SURE, View
-from ...subtractor import Learning
 from ...synthetic.film import Shot
 from ...synthetic.randomised.scene import RandomScene, random_scene
 from ...synthetic.textures import log_uniform, smooth_field
@@ -78,8 +79,9 @@ class _Observed(Robust):
         self._fault = 3 * SURE * region if rng.random() < 0.45 else rng.uniform(2, 6)
         self._fault *= -1 if rng.random() < 0.12 else 1
 
-    def _classify(self, state: RobustState, view: View) -> tuple[Floats, Floats]:
-        log_odds, stale = super()._classify(state, view)
+    def on_classified(self, model: Model, view: View) -> None:
+        assert isinstance(model, RobustModel)
+        log_odds, stale = model.log_odds, model.stale
         self._ground_truth = view.in_model(_halved(self.shot.ground_truth) / 255)
         errors = np.count_nonzero((log_odds > 0) != (self._ground_truth > 0.5))
         # Frames with errors, and the first ones, teach most. Long scenes must not crowd out others.
@@ -87,22 +89,16 @@ class _Observed(Robust):
             self.shot.index, (10, 150), (2, 0.5)
         )
         if self._rng.random() < chance:
-            self.examples.append(self._example(state, view))
+            self.examples.append(self._example(model, view))
         if self.shot.index in self._fault_frames:
             log_odds += self._fault
             stale -= np.abs(self._fault)
-        return log_odds, stale
-
-    def _learn(self, state: RobustState, view: View, stale: Floats, learning: Learning) -> None:
-        own = state.log_odds
         if self._guided:
-            state.log_odds = np.where(self._ground_truth > 0.5, SURE, -SURE).astype(np.float32)
-            stale = np.where(self._ground_truth > 0, -SURE, stale)
-        super()._learn(state, view, stale, learning)
-        state.log_odds = own
+            log_odds[:] = np.where(self._ground_truth > 0.5, SURE, -SURE)
+            stale[self._ground_truth > 0] = -SURE
 
-    def _example(self, state: RobustState, view: View) -> Example:
-        features, is_object = state.scratch.features, self._ground_truth > 0
+    def _example(self, state: RobustModel, view: View) -> Example:
+        features, is_object = state.network.features, self._ground_truth > 0
         background = view.in_model(_halved(self._scene.background(self.shot.index)))
         stale = _is_stale(state.model.image, view.image, background, is_object)
         # Asking for an object where nothing shows it would teach guessing, so it does not count.
@@ -112,7 +108,7 @@ class _Observed(Robust):
         in_frame = view.in_model(np.ones(SIZE, np.float32)) > 0.9
         labels = np.dstack([self._ground_truth, stale, in_frame & ~unseen])
         return Example(
-            _in_bytes(features.transpose(1, 2, 0)), _in_bytes(labels), self._windows(state, view)
+            _in_bytes(features.transpose(1, 2, 0)), _in_bytes(labels), state.windows(view)
         )
 
 

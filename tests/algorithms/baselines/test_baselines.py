@@ -32,7 +32,7 @@ def test_only_a_mixture_learns_two_backgrounds(name, flagged):
 def test_zivkovic_drops_a_gaussian_that_gmm_keeps():
     def gaussians_in_use(name):
         subtractor = warmed(name, [40, 200, *[40] * 40], history=100)
-        return np.count_nonzero(subtractor._model.state.model[0, :, -1, 0])
+        return np.count_nonzero(subtractor._pipeline.model.state.model[0, :, -1, 0])
 
     assert (gaussians_in_use("zivkovic"), gaussians_in_use("gmm")) == (1, 2)
 

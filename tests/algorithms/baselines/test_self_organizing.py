@@ -50,7 +50,7 @@ def slow_clean_up(mask):
 def initialized(method, frames, **parameters):
     subtractor = bgs_plugins.create(method, trainingFrames=TRAINING, **parameters)
     subtractor.initialize(frames)
-    return subtractor, subtractor._model.state.network
+    return subtractor, subtractor._pipeline.model.state.network
 
 
 def test_clean_up():

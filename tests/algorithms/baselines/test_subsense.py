@@ -80,8 +80,8 @@ def test_every_step_but_the_random_ones():
     first, *rest = video(22)
     subtractor = bgs_plugins.create("subsense", nSamples=5)
     subtractor.apply(first)
-    state = subtractor._model.state
-    subtractor._model.frames = 199  # Early means are fractions such as 1 / 10, on a threshold.
+    state = subtractor._pipeline.model.state
+    subtractor._pipeline.frames = 199  # Early means are fractions such as 1 / 10, on a threshold.
     assert mean_rates(40) == pytest.approx([1 / 40, 1 / 25])
     pixels = {
         (y + 2, x + 2): SimpleNamespace(
@@ -132,7 +132,7 @@ def test_tolerances_fall_to_a_quarter_in_a_plain_scene():
     for _ in range(70):
         subtractor.apply(np.full((8, 8), 100, np.uint8))
     expected = np.minimum(np.ceil(0.333 * np.arange(256) / 4), np.rint(0.333 * np.arange(256)))
-    assert np.array_equal(subtractor._model.state.tolerances, expected)
+    assert np.array_equal(subtractor._pipeline.model.state.tolerances, expected)
 
 
 def coordinates(side=64):

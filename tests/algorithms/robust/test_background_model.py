@@ -9,7 +9,7 @@ from bgs_plugins.algorithms.robust.background_model import BackgroundModel
 from bgs_plugins.algorithms.robust.features import FEATURES, measure
 from bgs_plugins.algorithms.robust.residual_flow import update_flow
 from bgs_plugins.algorithms.robust.summaries import drifting, dynamics, stillness
-from bgs_plugins.contract.model import Learning
+from bgs_plugins.core.model import Learning
 from bgs_plugins.synthetic.textures import smooth_field
 
 SHAPE = (21, 37)

@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 
+from bgs_plugins.algorithms.extensions.illumination import texture_change
 from bgs_plugins.algorithms.stshbm import evidence
-from bgs_plugins.scene.illumination import texture_change
 
 SHAPE = 96, 160
 

@@ -102,7 +102,7 @@ def test_a_person_40_pixels_tall_is_found_at_1080p():
 
 def test_a_model_whose_superpixel_does_not_exist_is_refused(tmp_path):
     subtractor = warmed(bgs_plugins.create("sshbm"), frames=2)
-    hierarchy = subtractor._model.state.hierarchy
+    hierarchy = subtractor._pipeline.model.hierarchy
     hierarchy.regions[0, 0, 0] = len(hierarchy.mixtures)
     subtractor.save(tmp_path / "model.npz")
     with pytest.raises(bgs_plugins.InputError, match="superpixel"):

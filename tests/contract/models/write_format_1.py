@@ -15,7 +15,6 @@ from onnx import TensorProto, helper, numpy_helper
 from plain_method import Plain
 
 import bgs_plugins
-from bgs_plugins.methods.sda_weights import chosen_encoder, write_encoder
 
 ARCHIVE = Path(__file__).resolve().with_name("format-1.tar.xz")
 REDUCED = {"downscale": 2, "absorbAfter": 15, "history": 60, "varThreshold": 14}
@@ -58,6 +57,8 @@ def write_network(path):
 
 def write_mirrored_encoder(path):
     """The shipped encoder with its 16 features in reverse order."""
+    from bgs_plugins.methods.sda_weights import chosen_encoder, write_encoder  # As 0.1.0 has them.
+
     shipped = chosen_encoder("compact")
     weights = shipped.weights.copy()
     last_layer = weights[-33 * 16 :].reshape(33, 16)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bgs_plugins.scene.blobs import LabelledBlobs
-from bgs_plugins.scene.update_policy import UpdatePolicy
+from bgs_plugins.algorithms.extensions.blobs import LabelledBlobs
+from bgs_plugins.algorithms.extensions.update_policy import UpdatePolicy
 
 NOWHERE = np.zeros((1, 1), np.uint8)
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Floats, Indices, Mask, mask_of
-from ..kernels.jit import inline, kernel
+from ...kernels.arrays import Array, Floats, Indices, Mask, mask_of
+from ...kernels.jit import inline, kernel
 
 # Edges of less contrast than this, in grey levels summed over the channels, count for little.
 _FAINT_EDGE = np.float32(12)

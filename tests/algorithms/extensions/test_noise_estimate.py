@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from bgs_plugins.scene.noise import NoiseEstimate, temporal_variance
+from bgs_plugins.algorithms.extensions.noise import NoiseEstimate, temporal_variance
 
 SHAPE = 96, 160
 

@@ -1,16 +1,14 @@
 """The update policy: which pixels a background model learns, and how fast."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
 
-from ..contract.model import Learning
-from ..contract.model_file import stored
-from ..kernels.arrays import Array, Floats, Indices, Mask, mask_of
-from ..kernels.jit import kernel
+from ...contract.model_file import stored
+from ...kernels.arrays import Array, Floats, Indices, Mask, mask_of
+from ...kernels.jit import kernel
 from .blobs import LabelledBlobs
 
 # A blob's class, by its outline score. Where the rims of two blobs meet, the higher class wins.
@@ -34,15 +32,7 @@ MAX_OUTLIER_AGE = 3
 _OCCLUDED_SHARE, _OCCLUDED_AGE = 0.6, 50
 # After a change of exposure, the rate is twice the change, up to what spares a missed object.
 _RELEARN_SLOPE, _MAX_RELEARN_RATE = 2, 0.05
-_TIME_CONSTANTS = 3  # After these, a running mean is 95% new.
 _ZERO, _ONE = np.array([0, 1], np.float32)
-
-
-def absorption_time(absorb_after: int, learning: Learning) -> int:
-    """Frames until a stopped object is background. A caller's rate shortens it, as in OpenCV."""
-    if learning.automatic:
-        return absorb_after
-    return math.ceil(min(absorb_after, _TIME_CONSTANTS / learning.rate))
 
 
 @dataclass

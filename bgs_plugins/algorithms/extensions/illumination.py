@@ -7,10 +7,10 @@ Images are (3, H, W) `uint8` planes: brightness, and two colour differences arou
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ..kernels.jit import kernel
-from ..kernels.scaling import shrink
-from .exposure import relit
+from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
+from ...kernels.jit import kernel
+from ...kernels.scaling import shrink
+from ...scene.exposure import relit
 
 NEAR_WHITE = 250
 """From this level on, the camera may have clipped a value."""

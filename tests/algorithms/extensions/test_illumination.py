@@ -1,7 +1,11 @@
 import cv2
 import numpy as np
 
-from bgs_plugins.scene.illumination import texture_change, unlit_pixels, update_local_gain
+from bgs_plugins.algorithms.extensions.illumination import (
+    texture_change,
+    unlit_pixels,
+    update_local_gain,
+)
 
 SHAPE = 96, 160
 

@@ -7,9 +7,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ..contract.model_file import stored
-from ..kernels.arrays import Array, Floats, Image
-from ..kernels.jit import inline
+from ...contract.model_file import stored
+from ...kernels.arrays import Array, Floats, Image
+from ...kernels.jit import inline
 
 _SAMPLES = 1200  # Their median is within about 4% of the whole frame's.
 _MEMORY = 8  # Measurements in the running mean.

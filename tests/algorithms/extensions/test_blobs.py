@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 from scipy.ndimage import binary_fill_holes
 
-from bgs_plugins.scene.blobs import LabelledBlobs, attached_ghosts, clean_up, outline_scores
+from bgs_plugins.algorithms.extensions.blobs import (
+    LabelledBlobs,
+    attached_ghosts,
+    clean_up,
+    outline_scores,
+)
 
 
 def test_clean_up_drops_specks_and_fills_only_allowed_holes():

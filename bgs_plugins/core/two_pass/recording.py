@@ -9,12 +9,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ...contract.conversion import Converter, is_black, is_lit_scene
+from ...contract.errors import InputError
+from ...contract.inputs import check_format, check_frame
+from ...contract.value_range import Range
 from ...kernels.arrays import Array, Image
-from ..conversion import Converter
-from ..errors import InputError
-from ..inputs import check_format, check_frame
-from ..model import is_black, is_lit_scene
-from ..value_range import Range
 
 # The methods' statistics settle within 300 frames, and the opening is learnt twice.
 OPENING_FRAMES = 150
