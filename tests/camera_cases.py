@@ -7,7 +7,7 @@ import numpy as np
 
 from bgs_plugins.synthetic import effects
 from bgs_plugins.synthetic.catalogue.scene import SIZE, Backdrop, Scene
-from bgs_plugins.synthetic.film import during
+from bgs_plugins.synthetic.rendering import during
 
 ONSET, FRAMES = 50, 120
 ROWS, COLUMNS = np.indices(SIZE, np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..kernels.arrays import Array, Image
 from .figures import POSES, Figure
-from .film import Shot
+from .rendering import SyntheticFrame
 
 Waypoint = tuple[float, float, float]  # (frame, x, y) of the point that a figure stands on
 
@@ -43,42 +43,44 @@ class Actor:
     labelled_from: float = 0
     """Before this frame the figure is labelled as background, as a car that has never moved is."""
 
-    def __call__(self, shot: Shot) -> None:
-        self.cast_shadow(shot)
-        self.appear(shot)
+    def __call__(self, frame: SyntheticFrame) -> None:
+        self.cast_shadow(frame)
+        self.appear(frame)
 
-    def cast_shadow(self, shot: Shot) -> None:
+    def cast_shadow(self, frame: SyntheticFrame) -> None:
         """Paint the shadow alone, which in a crowd must lie under every figure."""
-        if self.shadow is None or not self._is_present(shot.index):
+        if self.shadow is None or not self._is_present(frame.index):
             return
         shadow, height = self.shadow, self.figure.size[0]
         ground = np.array([[1, -shadow.tip[0]], [0, -shadow.tip[1]]])
         offset = np.multiply(shadow.offset, height)
-        if placed := self._place(shot, ground, offset, margin=int(3 * shadow.softness) + 2):
+        if placed := self._place(frame, ground, offset, margin=int(3 * shadow.softness) + 2):
             window, sprite = placed
             cover = cv2.GaussianBlur(sprite[..., 3], (0, 0), shadow.softness)
             lost = cv2.merge([cv2.convertScaleAbs(cover, alpha=1 - left) for left in shadow.light])
-            shot.image[window] = cv2.multiply(
-                shot.image[window], cv2.bitwise_not(lost), scale=1 / 255
+            frame.image[window] = cv2.multiply(
+                frame.image[window], cv2.bitwise_not(lost), scale=1 / 255
             )
 
-    def appear(self, shot: Shot) -> None:
+    def appear(self, frame: SyntheticFrame) -> None:
         """Paint the figure alone, and mark it in the ground truth."""
-        if not self._is_present(shot.index):
+        if not self._is_present(frame.index):
             return
-        step = np.abs(self._in_frame(shot.index) - self._in_frame(shot.index - 1))
+        step = np.abs(self._in_frame(frame.index) - self._in_frame(frame.index - 1))
         blur = 2 * (step * self.exposure / 2).astype(int) + 1
-        if placed := self._place(shot, np.eye(2), np.zeros(2), margin=int(blur.max()) + 1):
+        if placed := self._place(frame, np.eye(2), np.zeros(2), margin=int(blur.max()) + 1):
             window, sprite = placed
             sprite = np.asarray(cv2.blur(sprite, blur.tolist()))
             if self.opacity < 1:
                 sprite = np.asarray(cv2.convertScaleAbs(sprite, alpha=self.opacity))
             alpha = cv2.extractChannel(sprite, 3)
             behind = cv2.multiply(
-                shot.image[window], cv2.merge([cv2.bitwise_not(alpha)] * 3), scale=1 / 255
+                frame.image[window], cv2.merge([cv2.bitwise_not(alpha)] * 3), scale=1 / 255
             )
-            shot.image[window] = cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR))
-            shot.ground_truth[window][alpha > 127] = 255 if shot.index >= self.labelled_from else 0
+            frame.image[window] = cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR))
+            frame.ground_truth[window][alpha > 127] = (
+                255 if frame.index >= self.labelled_from else 0
+            )
 
     def _is_present(self, index: int) -> bool:
         return self.path[0][0] <= index <= self.path[-1][0]
@@ -96,22 +98,22 @@ class Actor:
         return self.camera(max(index, 0))[:2] @ (*position, 1) if self.camera else position
 
     def _place(
-        self, shot: Shot, projection: Array, offset: Array, margin: int
+        self, frame: SyntheticFrame, projection: Array, offset: Array, margin: int
     ) -> tuple[tuple[slice, slice], Image] | None:
         """The window of the frame that the projected figure touches, and its picture there."""
         height, width = self.figure.size
-        position = self._position(shot.index)
+        position = self._position(frame.index)
         cos, sin = np.cos(self.tilt), np.sin(self.tilt)
         linear = np.array([[cos, -sin], [sin, cos]]) @ projection
         if self.transform:
-            linear = linear @ self.transform(shot.index)
+            linear = linear @ self.transform(frame.index)
         if self.camera:
-            linear = self.camera(shot.index)[:2, :2] @ linear
-        origin = self._in_frame(shot.index) + offset - linear @ (width / 2, self.pivot * height)
+            linear = self.camera(frame.index)[:2, :2] @ linear
+        origin = self._in_frame(frame.index) + offset - linear @ (width / 2, self.pivot * height)
         corners = np.array([(0, 0), (width, 0), (0, height), (width, height)]) @ linear.T + origin
         left, top = np.maximum(corners.min(axis=0) - margin, 0).astype(int)
         right, bottom = np.minimum(
-            corners.max(axis=0) + margin, shot.ground_truth.shape[::-1]
+            corners.max(axis=0) + margin, frame.ground_truth.shape[::-1]
         ).astype(int)
         if right <= left or bottom <= top:
             return None

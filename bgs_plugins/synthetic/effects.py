@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..kernels.arrays import Array, Floats, mask_of
-from .film import Layer, Shot
+from .rendering import Layer, SyntheticFrame
 from .textures import Size, smooth_field
 
 _NO_SECOND_MAP: Any = None  # What `cv2.remap` needs, and its type stubs refuse.
@@ -18,9 +18,9 @@ _NO_SECOND_MAP: Any = None  # What `cv2.remap` needs, and its type stubs refuse.
 def light(gain: Callable[[int], float | Sequence[float]]) -> Layer:
     """Multiply each frame by `gain(index)`: one number, or one for each of blue, green and red."""
 
-    def paint(shot: Shot) -> None:
-        table = np.arange(256)[:, None] * np.broadcast_to(gain(shot.index), 3) + 0.5
-        cv2.LUT(shot.image, table.clip(0, 255).astype(np.uint8)[None], shot.image)
+    def paint(frame: SyntheticFrame) -> None:
+        table = np.arange(256)[:, None] * np.broadcast_to(gain(frame.index), 3) + 0.5
+        cv2.LUT(frame.image, table.clip(0, 255).astype(np.uint8)[None], frame.image)
 
     return paint
 
@@ -31,9 +31,9 @@ def patchy_light(
     """Multiply each frame by 1 + `strength(index)` x (H, W) `pattern`: a lamp, or sun and cloud."""
     coloured = cv2.merge([pattern * share for share in tint])
 
-    def paint(shot: Shot) -> None:
-        if amount := strength(shot.index):
-            cv2.multiply(shot.image, coloured * amount + 1, shot.image, dtype=cv2.CV_8U)
+    def paint(frame: SyntheticFrame) -> None:
+        if amount := strength(frame.index):
+            cv2.multiply(frame.image, coloured * amount + 1, frame.image, dtype=cv2.CV_8U)
 
     return paint
 
@@ -44,9 +44,9 @@ def clouds(rng: Generator, size: Size, depth: float, speed: float = 1.0) -> Laye
     sky = np.hstack([field, field[:, ::-1], field[:, : size[1]]])
     passed = cv2.merge([(255 * (1 - depth * np.clip(0.5 + sky, 0, 1))).astype(np.uint8)] * 3)
 
-    def paint(shot: Shot) -> None:
-        left = int(shot.index * speed) % (6 * size[1])
-        cv2.multiply(shot.image, passed[:, left : left + size[1]], shot.image, 1 / 255)
+    def paint(frame: SyntheticFrame) -> None:
+        left = int(frame.index * speed) % (6 * size[1])
+        cv2.multiply(frame.image, passed[:, left : left + size[1]], frame.image, 1 / 255)
 
     return paint
 
@@ -85,13 +85,13 @@ def sway(
     movement = _wandering(rng, fields, period)
     at_rest = np.dstack(list(np.indices(size, np.float32)[::-1]))
 
-    def paint(shot: Shot) -> None:
-        strength = 1.0 if gusts is None else float(gusts[shot.index])
-        source = cv2.scaleAdd(movement(shot.index), strength, at_rest)
+    def paint(frame: SyntheticFrame) -> None:
+        strength = 1.0 if gusts is None else float(gusts[frame.index])
+        source = cv2.scaleAdd(movement(frame.index), strength, at_rest)
         moved = cv2.remap(
-            shot.image, source, _NO_SECOND_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+            frame.image, source, _NO_SECOND_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
         )
-        shot.image = np.asarray(moved)
+        frame.image = np.asarray(moved)
 
     return paint
 
@@ -112,11 +112,11 @@ def ripples(
     tint = contrast * (1 + 0.12 * rng.standard_normal(3))
     glitter = rng.uniform(-0.3, 0.3)  # Crests of real water are sharper than its troughs.
 
-    def paint(shot: Shot) -> None:
-        height = waves(shot.index)
+    def paint(frame: SyntheticFrame) -> None:
+        height = waves(frame.index)
         height += glitter * height * height
         change = cv2.merge([height * float(level) for level in tint])
-        cv2.add(shot.image, change, shot.image, dtype=cv2.CV_8U)
+        cv2.add(frame.image, change, frame.image, dtype=cv2.CV_8U)
 
     return paint
 
@@ -127,34 +127,34 @@ def rain(
     """Bright streaks, `drops` of them to 1,000 pixels. Short, thick ones are snow."""
     slant = np.array([np.random.default_rng(seed).uniform(-0.4, 0.4), 1])
 
-    def paint(shot: Shot) -> None:
-        rng = np.random.default_rng([seed, shot.index])
-        count = int(drops * shot.ground_truth.size / 1000) + 1
-        starts = rng.random((count, 2)) * shot.ground_truth.shape[::-1]
+    def paint(frame: SyntheticFrame) -> None:
+        rng = np.random.default_rng([seed, frame.index])
+        count = int(drops * frame.ground_truth.size / 1000) + 1
+        starts = rng.random((count, 2)) * frame.ground_truth.shape[::-1]
         ends = starts + slant * length * rng.uniform(0.5, 1.5, (count, 1))
         streaks = list(np.stack([starts, ends], axis=1).astype(np.int32))
-        wet = cv2.polylines(shot.image.copy(), streaks, False, (235, 235, 235), thickness)
-        cv2.addWeighted(wet, opacity, shot.image, 1 - opacity, 0, shot.image)
+        wet = cv2.polylines(frame.image.copy(), streaks, False, (235, 235, 235), thickness)
+        cv2.addWeighted(wet, opacity, frame.image, 1 - opacity, 0, frame.image)
 
     return paint
 
 
-def shake(seed: int, reach: float, roll: float = 0.0, blur: bool = False) -> Layer:
+def jitter(seed: int, reach: float, roll: float = 0.0, blur: bool = False) -> Layer:
     """Move the camera by up to `reach` pixels and `roll` degrees, anew on each frame."""
 
-    def paint(shot: Shot) -> None:
-        x, y, turn = np.random.default_rng([seed, shot.index]).uniform(-1, 1, 3)
-        size = shot.ground_truth.shape[::-1]
+    def paint(frame: SyntheticFrame) -> None:
+        x, y, turn = np.random.default_rng([seed, frame.index]).uniform(-1, 1, 3)
+        size = frame.ground_truth.shape[::-1]
         matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), roll * turn, 1)
         matrix[:, 2] += (reach * x, reach * y)
-        shot.image = np.asarray(
-            cv2.warpAffine(shot.image, matrix, size, borderMode=cv2.BORDER_REFLECT)
+        frame.image = np.asarray(
+            cv2.warpAffine(frame.image, matrix, size, borderMode=cv2.BORDER_REFLECT)
         )
-        moved = cv2.warpAffine(shot.ground_truth, matrix, size, borderMode=cv2.BORDER_REFLECT)
-        shot.ground_truth = mask_of(moved > 127)
+        moved = cv2.warpAffine(frame.ground_truth, matrix, size, borderMode=cv2.BORDER_REFLECT)
+        frame.ground_truth = mask_of(moved > 127)
         if blur:
             smear = [2 * int(abs(reach * share) / 2) + 1 for share in (x, y)]
-            shot.image = np.asarray(cv2.blur(shot.image, smear))
+            frame.image = np.asarray(cv2.blur(frame.image, smear))
 
     return paint
 
@@ -167,9 +167,9 @@ def _normal_samples() -> Floats:
 def sensor_noise(seed: int, sigma: float | Callable[[int], float], coloured: bool = True) -> Layer:
     """Gaussian noise of `sigma` grey levels, or of `sigma(index)`."""
 
-    def paint(shot: Shot) -> None:
-        rng = np.random.default_rng([seed, shot.index])
-        shape = shot.image.shape if coloured else shot.ground_truth.shape
+    def paint(frame: SyntheticFrame) -> None:
+        rng = np.random.default_rng([seed, frame.index])
+        shape = frame.image.shape if coloured else frame.ground_truth.shape
         # A random stretch of a stock of samples costs a tenth of drawing new ones.
         stock, needed = _normal_samples(), int(np.prod(shape))
         if needed < len(stock) // 2:
@@ -177,8 +177,8 @@ def sensor_noise(seed: int, sigma: float | Callable[[int], float], coloured: boo
         else:
             samples = rng.standard_normal(shape, np.float32)
         noise = samples if coloured else cv2.merge([samples] * 3)
-        level = sigma(shot.index) if callable(sigma) else sigma
-        cv2.addWeighted(shot.image.astype(np.float32), 1, noise, level, 0, shot.image, cv2.CV_8U)
+        level = sigma(frame.index) if callable(sigma) else sigma
+        cv2.addWeighted(frame.image.astype(np.float32), 1, noise, level, 0, frame.image, cv2.CV_8U)
 
     return paint
 
@@ -186,9 +186,9 @@ def sensor_noise(seed: int, sigma: float | Callable[[int], float], coloured: boo
 def jpeg(quality: int) -> Layer:
     """The loss of saving each frame as a JPEG file."""
 
-    def paint(shot: Shot) -> None:
-        _, encoded = cv2.imencode(".jpg", shot.image, [cv2.IMWRITE_JPEG_QUALITY, quality])
-        shot.image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+    def paint(frame: SyntheticFrame) -> None:
+        _, encoded = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+        frame.image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
 
     return paint
 
@@ -196,12 +196,12 @@ def jpeg(quality: int) -> Layer:
 def soft_focus(sigma: float) -> Layer:
     """A lens that blurs by `sigma` pixels."""
 
-    def paint(shot: Shot) -> None:
-        cv2.GaussianBlur(shot.image, (0, 0), sigma, shot.image)
+    def paint(frame: SyntheticFrame) -> None:
+        cv2.GaussianBlur(frame.image, (0, 0), sigma, frame.image)
 
     return paint
 
 
-def monochrome(shot: Shot) -> None:
+def monochrome(frame: SyntheticFrame) -> None:
     """A layer that takes the colour away."""
-    cv2.cvtColor(cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR, shot.image)
+    cv2.cvtColor(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR, frame.image)

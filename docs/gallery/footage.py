@@ -48,12 +48,12 @@ def arena():
 def handheld():
     """A camera that pans to the right and sways, while someone walks."""
 
-    def pan(shot):
-        x, y = 0.7 * shot.index, 44 + 5 * np.sin(shot.index / 7)
+    def pan(frame):
+        x, y = 0.7 * frame.index, 44 + 5 * np.sin(frame.index / 7)
         view = np.array([[1.35, 0, -x], [0, 1.35, -y]])
-        shot.image = cv2.warpAffine(shot.image, view, SIZE[::-1], flags=cv2.INTER_CUBIC)
-        shot.ground_truth = cv2.warpAffine(
-            shot.ground_truth, view, SIZE[::-1], flags=cv2.INTER_NEAREST
+        frame.image = cv2.warpAffine(frame.image, view, SIZE[::-1], flags=cv2.INTER_CUBIC)
+        frame.ground_truth = cv2.warpAffine(
+            frame.ground_truth, view, SIZE[::-1], flags=cv2.INTER_NEAREST
         )
 
     walker = Actor(STREET.person(), [(20, -20, GROUND), (110, 200, GROUND)])

@@ -9,7 +9,7 @@ import bgs_plugins
 from bgs_plugins.synthetic import effects
 from bgs_plugins.synthetic.catalogue.scene import Backdrop, Scene, patch
 from bgs_plugins.synthetic.catalogue.street import traffic
-from bgs_plugins.synthetic.film import during
+from bgs_plugins.synthetic.rendering import during
 
 
 def grey(evidence):

@@ -13,7 +13,7 @@ import bgs_plugins
 from bgs_plugins import InputError
 from bgs_plugins.contract import model_file
 from bgs_plugins.synthetic.catalogue.cameras import infrared
-from bgs_plugins.synthetic.film import Shot
+from bgs_plugins.synthetic.rendering import SyntheticFrame
 
 pytestmark = pytest.mark.parametrize("method", ["robust", "sda", "stshbm"])
 
@@ -159,7 +159,7 @@ def test_a_cut_gives_no_false_foreground_and_a_new_background(method):
 def test_a_frozen_model_finds_an_object_after_a_switch_to_infrared(method):
     subtractor = panned(method, 10)
     for index in range(10, 26):
-        shot = Shot(index, view(), truth(index))
+        shot = SyntheticFrame(index, view(), truth(index))
         infrared(shot)
         shot.image[shot.ground_truth > 0] = 255
         mask = subtractor.apply(noisy(shot.image, seed=index), learningRate=0)

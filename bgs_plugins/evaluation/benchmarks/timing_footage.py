@@ -17,7 +17,7 @@ from ...media.source import Source
 from ...synthetic import effects
 from ...synthetic.catalogue.scene import Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
-from ...synthetic.film import Shot, film
+from ...synthetic.rendering import SyntheticFrame, render
 
 Size = tuple[int, int]
 """Width and height."""
@@ -70,8 +70,8 @@ class Footage:
             return images
         # Noise comes after scaling, which would smooth it and flatter every method.
         nothing = np.zeros(size[::-1], np.uint8)
-        shots = (Shot(index, image, nothing) for index, image in enumerate(images))
-        return (shot.image for shot in film(shots, [effects.sensor_noise(0, _NOISE)]))
+        frames = (SyntheticFrame(index, image, nothing) for index, image in enumerate(images))
+        return (frame.image for frame in render(frames, [effects.sensor_noise(0, _NOISE)]))
 
     def _originals(self) -> Iterator[Image]:
         if self.source is None:

@@ -7,41 +7,41 @@ import av
 import cv2
 import numpy as np
 
-from ..film import Layer, Shot
+from ..rendering import Layer, SyntheticFrame
 from .scene import HEIGHT, WIDTH, LabelledFrame
 
 
-def infrared(shot: Shot) -> None:
+def infrared(frame: SyntheticFrame) -> None:
     """A layer for night mode: grey, with reds and greens bright and blues dark, and flatter."""
-    grey = cv2.transform(shot.image, np.array([[-0.25, 0.55, 0.7]]))
+    grey = cv2.transform(frame.image, np.array([[-0.25, 0.55, 0.7]]))
     curve = 30 + 190 * (np.arange(256) / 255) ** 0.6
-    cv2.cvtColor(cv2.LUT(grey, curve.astype(np.uint8)), cv2.COLOR_GRAY2BGR, shot.image)
+    cv2.cvtColor(cv2.LUT(grey, curve.astype(np.uint8)), cv2.COLOR_GRAY2BGR, frame.image)
 
 
 def blank(level: int) -> Layer:
     """A frame of one grey level, as decoders give when they have lost their reference."""
-    return lambda shot: shot.image.fill(level)
+    return lambda frame: frame.image.fill(level)
 
 
-def smeared(shot: Shot) -> None:
+def smeared(frame: SyntheticFrame) -> None:
     """A layer for a frame that was cut short: its last good row is repeated to the bottom."""
-    shot.image[HEIGHT // 3 :] = shot.image[HEIGHT // 3]
+    frame.image[HEIGHT // 3 :] = frame.image[HEIGHT // 3]
 
 
 def thermal(
     seed: int, warmth: float, relief: float, noise: float
-) -> Callable[[Iterable[Shot]], Iterator[LabelledFrame]]:
+) -> Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]]:
     """A 16-bit sensor. The backdrop lies within `relief` of 8000, noise adds up to `noise` either
     way, and objects are `warmth` above that."""
 
-    def camera(shots: Iterable[Shot]) -> Iterator[LabelledFrame]:
+    def camera(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
         rng = np.random.default_rng(seed)
-        for shot in shots:
-            backdrop = cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY).astype(np.float32) / 127.5 - 1
-            heat = cv2.GaussianBlur(shot.ground_truth.astype(np.float32) / 255, (3, 3), 0.5)
-            grain = 2 * rng.random(shot.ground_truth.shape, np.float32) - 1
+        for frame in frames:
+            backdrop = cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY).astype(np.float32) / 127.5 - 1
+            heat = cv2.GaussianBlur(frame.ground_truth.astype(np.float32) / 255, (3, 3), 0.5)
+            grain = 2 * rng.random(frame.ground_truth.shape, np.float32) - 1
             counts = 8000 + relief * backdrop + warmth * heat + noise * grain
-            yield np.rint(counts).astype(np.uint16), shot.ground_truth
+            yield np.rint(counts).astype(np.uint16), frame.ground_truth
 
     return camera
 
@@ -49,31 +49,33 @@ def thermal(
 def blotchy_noise(seed: int, sigma: float) -> Layer:
     """Noise of `sigma` in each plane of YUV 4:2:0, whose colour planes have half the size."""
 
-    def paint(shot: Shot) -> None:
-        planes = cv2.cvtColor(shot.image, cv2.COLOR_BGR2YUV_I420)
-        grain = np.random.default_rng([seed, shot.index]).standard_normal(planes.shape, np.float32)
+    def paint(frame: SyntheticFrame) -> None:
+        planes = cv2.cvtColor(frame.image, cv2.COLOR_BGR2YUV_I420)
+        grain = np.random.default_rng([seed, frame.index]).standard_normal(planes.shape, np.float32)
         noisy = cv2.add(planes, sigma * grain, dtype=cv2.CV_8U)
-        shot.image = np.asarray(cv2.cvtColor(noisy, cv2.COLOR_YUV2BGR_I420))
+        frame.image = np.asarray(cv2.cvtColor(noisy, cv2.COLOR_YUV2BGR_I420))
 
     return paint
 
 
-def h264(crf: int, key_frames: int) -> Callable[[Iterable[Shot]], Iterator[LabelledFrame]]:
+def h264(
+    crf: int, key_frames: int
+) -> Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]]:
     """A camera that compresses with x264, with a key frame every `key_frames` frames."""
 
-    def camera(shots: Iterable[Shot]) -> Iterator[LabelledFrame]:
+    def camera(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
         recording, truths = io.BytesIO(), []
         options = {"crf": str(crf), "preset": "veryfast", "g": str(key_frames), "threads": "1"}
         with av.open(recording, "w", format="mp4") as output:
             stream = output.add_stream("h264", 25, options=options)
             stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
-            for shot in shots:
-                output.mux(stream.encode(av.VideoFrame.from_ndarray(shot.image, format="bgr24")))
-                truths.append(shot.ground_truth)
+            for frame in frames:
+                output.mux(stream.encode(av.VideoFrame.from_ndarray(frame.image, format="bgr24")))
+                truths.append(frame.ground_truth)
             output.mux(stream.encode())
         recording.seek(0)
         with av.open(recording, "r") as playback:
-            for frame, truth in zip(playback.decode(video=0), truths, strict=True):
-                yield frame.to_ndarray(format="bgr24"), truth
+            for decoded, truth in zip(playback.decode(video=0), truths, strict=True):
+                yield decoded.to_ndarray(format="bgr24"), truth
 
     return camera

@@ -9,7 +9,7 @@ import numpy as np
 from .. import effects
 from ..actors import Actor
 from ..figures import Appearance, Figure, lump
-from ..film import Layer
+from ..rendering import Layer
 from . import cameras
 from .scene import GROUND, HEIGHT, WARM_UP, WIDTH, Backdrop, Scene
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import effects
 from ..actors import Actor
 from ..figures import Appearance, Figure, vehicle
-from ..film import Layer, Shot, during
+from ..rendering import Layer, SyntheticFrame, during
 from ..textures import smooth_field, to_image
 from . import cameras
 from .faint import FAINT_SCENES
@@ -57,7 +57,7 @@ def _clouds(backdrop: Backdrop) -> Scene:
         cover = np.clip((110 - np.abs(edge - centre)) / 50, 0, 1)
         return effects.patchy_light(cover, lambda _: -0.4, tint=(0.9, 1, 1.05))
 
-    return _walk(backdrop, during(WARM_UP, math.inf, lambda shot: shadow(shot.index)(shot)))
+    return _walk(backdrop, during(WARM_UP, math.inf, lambda frame: shadow(frame.index)(frame)))
 
 
 def _close_up(backdrop: Backdrop, folds: float) -> Scene:
@@ -123,8 +123,8 @@ def _covered_lens(backdrop: Backdrop) -> Scene:
     """Milestones: the lens has been covered for ten frames; the last such frame; the next."""
     last = WARM_UP + 299
 
-    def cover(shot: Shot) -> None:
-        shot.image[:], shot.ground_truth[:] = (40, 45, 60), 255
+    def cover(frame: SyntheticFrame) -> None:
+        frame.image[:], frame.ground_truth[:] = (40, 45, 60), 255
 
     layers = [during(WARM_UP, last, cover), backdrop.noise()]
     return Scene(backdrop, last + 15, layers, (WARM_UP + 10, last, last + 1))
@@ -193,10 +193,10 @@ def _thermal(backdrop: Backdrop, warmth: float, relief: float) -> Scene:
     # The sensor draws the walker from the truth, so the walker leaves no trace in the picture.
     walker = backdrop.walker(30)
 
-    def heat(shot: Shot) -> None:
-        empty = shot.image.copy()
-        walker(shot)
-        shot.image = empty
+    def heat(frame: SyntheticFrame) -> None:
+        empty = frame.image.copy()
+        walker(frame)
+        frame.image = empty
 
     camera = cameras.thermal(backdrop.seed, warmth, relief, noise=30 - relief)
     return Scene(backdrop, 70, [heat], (30,), camera=camera)
@@ -215,8 +215,8 @@ HARD_SCENES: dict[str, Callable[[Backdrop], Scene]] = {
     "ghost-of-person": partial(_departure, figure=Backdrop.person),
     "standing-person": _standing,
     "parked-car": _parking,
-    "jitter-1": lambda backdrop: _walk(backdrop, effects.shake(backdrop.seed, 1)),
-    "jitter-3": lambda backdrop: _walk(backdrop, effects.shake(backdrop.seed, 3)),
+    "jitter-1": lambda backdrop: _walk(backdrop, effects.jitter(backdrop.seed, 1)),
+    "jitter-3": lambda backdrop: _walk(backdrop, effects.jitter(backdrop.seed, 3)),
     "knock": _knock,
     "lamp": _lamp,
     "covered-lens": _covered_lens,

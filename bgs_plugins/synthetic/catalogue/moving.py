@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..film import Layer, Shot
+from ..rendering import Layer, SyntheticFrame
 from .scene import HEIGHT, WARM_UP, WIDTH, Backdrop, Scene
 
 Pose = tuple[float, float, float, float]
@@ -16,23 +16,23 @@ _START, _STOP, _END = WARM_UP + 25, WARM_UP + 65, WARM_UP + 100
 
 
 def camera_path(pose_at: Callable[[int], Pose]) -> Layer:
-    """Film what lies under this layer from `pose_at(index)`. Beyond its edges, it is mirrored."""
+    """Show what lies under this layer from `pose_at(index)`. Beyond its edges, it is mirrored."""
 
-    def paint(shot: Shot) -> None:
-        right, down, zoom, degrees = pose_at(shot.index)
+    def paint(frame: SyntheticFrame) -> None:
+        right, down, zoom, degrees = pose_at(frame.index)
         matrix = cv2.getRotationMatrix2D((WIDTH / 2 + right, HEIGHT / 2 + down), degrees, zoom)
         matrix[:, 2] -= np.array([right, down])
         size, border = (WIDTH, HEIGHT), cv2.BORDER_REFLECT
-        shot.image = np.asarray(cv2.warpAffine(shot.image, matrix, size, borderMode=border))
+        frame.image = np.asarray(cv2.warpAffine(frame.image, matrix, size, borderMode=border))
         moved = cv2.warpAffine(
-            shot.ground_truth, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border
+            frame.ground_truth, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border
         )
-        shot.ground_truth = np.asarray(moved)
+        frame.ground_truth = np.asarray(moved)
 
     return paint
 
 
-def _filmed(backdrop: Backdrop, pose_at: Callable[[int], Pose], *milestones: int) -> Scene:
+def _seen_from(backdrop: Backdrop, pose_at: Callable[[int], Pose], *milestones: int) -> Scene:
     # The walker is painted afterwards, and so stays in view like someone whom the camera follows.
     layers: list[Layer] = [camera_path(pose_at), backdrop.walker(), backdrop.noise()]
     return Scene(backdrop, _END, layers, milestones)
@@ -45,7 +45,7 @@ def _move(backdrop: Backdrop, right: float = 0, zoom: float = 1) -> Scene:
         done = float(np.interp(index, (_START, _STOP), (0, 1)))
         return right * done, 0, zoom**done, 0
 
-    return _filmed(backdrop, pose_at, _START, _STOP)
+    return _seen_from(backdrop, pose_at, _START, _STOP)
 
 
 def _hand_held(backdrop: Backdrop) -> Scene:
@@ -58,12 +58,12 @@ def _hand_held(backdrop: Backdrop) -> Scene:
         right, down, zoom, degrees = waves @ (1, 0.1) * (20, 10, 0.04, 2)
         return right, down, 1.1 + zoom, degrees
 
-    return _filmed(backdrop, pose_at, _START)
+    return _seen_from(backdrop, pose_at, _START)
 
 
 def _cut(backdrop: Backdrop) -> Scene:
     """Milestones: the first frame of the second view."""
-    return _filmed(
+    return _seen_from(
         backdrop, lambda index: (0, 0, 1, 0) if index < _START else (90, 30, 1.6, 0), _START
     )
 

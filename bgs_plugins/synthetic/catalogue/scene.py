@@ -13,7 +13,7 @@ from ..actors import Actor
 from ..backdrops import street
 from ..effects import sensor_noise
 from ..figures import Appearance, Figure, person
-from ..film import Layer, Shot, film
+from ..rendering import Layer, SyntheticFrame, render
 
 HEIGHT, WIDTH = SIZE = 240, 320
 WARM_UP = 50
@@ -77,8 +77,8 @@ class Backdrop:
         return sensor_noise(self.seed, _NOISE)
 
 
-def _as_filmed(shots: Iterable[Shot]) -> Iterator[LabelledFrame]:
-    return ((shot.image, shot.ground_truth) for shot in shots)
+def _unchanged(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
+    return ((frame.image, frame.ground_truth) for frame in frames)
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,15 @@ class Scene:
     """The frames at which things happen, as each scene's description lists them."""
     clock: Callable[[int], int] = int
     """Frame number -> the instant that it shows."""
-    camera: Callable[[Iterable[Shot]], Iterator[LabelledFrame]] = _as_filmed
+    camera: Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]] = _unchanged
 
     def __iter__(self) -> Iterator[LabelledFrame]:
         nothing = np.zeros(self.backdrop.picture(0).shape[:2], np.uint8)
         instants = map(self.clock, range(self.frames))
-        shots = (Shot(instant, self.backdrop.picture(instant), nothing) for instant in instants)
-        return self.camera(film(shots, self.layers))
+        frames = (
+            SyntheticFrame(instant, self.backdrop.picture(instant), nothing) for instant in instants
+        )
+        return self.camera(render(frames, self.layers))
 
 
 def patch(left: float, top: float, right: float, bottom: float) -> Floats:

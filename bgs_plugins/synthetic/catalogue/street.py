@@ -7,7 +7,7 @@ import numpy as np
 from .. import effects
 from ..actors import Actor, Shadow
 from ..figures import Figure, person, vehicle
-from ..film import Layer
+from ..rendering import Layer
 from .scene import WIDTH, Backdrop, Scene, patch
 
 _FRAMES = 300

@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Array, Floats, Image
 from .. import effects
-from ..film import Layer, Shot
+from ..rendering import Layer, SyntheticFrame
 from ..textures import Size, log_uniform, smooth_curve, smooth_field
 
 
@@ -56,8 +56,8 @@ class CameraPath:
         steps = np.diff(np.linalg.inv(self.maps) @ centre, axis=0, prepend=np.nan)[:, :2]
         lengths = 2 * (np.abs(np.nan_to_num(steps)) * exposure / 2).astype(int) + 1
 
-        def paint(shot: Shot) -> None:
-            cv2.blur(shot.image, lengths[shot.index].tolist(), shot.image)
+        def paint(frame: SyntheticFrame) -> None:
+            cv2.blur(frame.image, lengths[frame.index].tolist(), frame.image)
 
         return paint
 
@@ -97,12 +97,12 @@ def random_optics(rng: Generator, frames: int, is_grey: bool) -> list[Layer]:
     layers = []
     if rng.random() < 0.14:
         reach, roll = log_uniform(rng, 0.5, 12), rng.uniform(0, 0.8)
-        layers.append(effects.shake(random_seed(rng), reach, roll, blur=rng.random() < 0.5))
+        layers.append(effects.jitter(random_seed(rng), reach, roll, blur=rng.random() < 0.5))
     if rng.random() < 0.5:
         layers.append(effects.soft_focus(log_uniform(rng, 0.5, 1.6)))
     if rng.random() < 0.04:  # Autofocus hunts.
         blur = 0.1 + (log_uniform(rng, 1, 3) * smooth_curve(rng, frames, 15)).clip(0)
-        layers.append(lambda shot: effects.soft_focus(float(blur[shot.index]))(shot))
+        layers.append(lambda frame: effects.soft_focus(float(blur[frame.index]))(frame))
     return [*layers, effects.monochrome] if is_grey else layers
 
 
@@ -118,9 +118,9 @@ def overlay(rng: Generator, size: Size) -> Layer:
         for canvas in (cover, picture):
             cv2.putText(canvas, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255))
 
-    def paint(shot: Shot) -> None:
-        cv2.copyTo(picture, cover, shot.image)
-        shot.ground_truth &= ~cover
+    def paint(frame: SyntheticFrame) -> None:
+        cv2.copyTo(picture, cover, frame.image)
+        frame.ground_truth &= ~cover
 
     return paint
 
@@ -138,8 +138,10 @@ def random_sensor(rng: Generator, frames: int, is_grey: bool, is_heavy: bool) ->
     return [loss, *noise] if is_heavy else [*noise, loss]
 
 
-def through_h264(shots: Iterable[Shot], quality: int, key_interval: int) -> Iterator[Shot]:
-    """`shots` after x264 at CRF `quality`, with no delay."""
+def through_h264(
+    frames: Iterable[SyntheticFrame], quality: int, key_interval: int
+) -> Iterator[SyntheticFrame]:
+    """`frames` after x264 at CRF `quality`, with no delay."""
     encoder, decoder = av.CodecContext.create("h264", "w"), av.CodecContext.create("h264", "r")
     encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 25)
     encoder.thread_count = decoder.thread_count = 1
@@ -149,15 +151,15 @@ def through_h264(shots: Iterable[Shot], quality: int, key_interval: int) -> Iter
         "crf": str(quality),
         "g": str(key_interval),
     }
-    for shot in shots:
+    for frame in frames:
         if not encoder.is_open:
-            encoder.height, encoder.width = shot.image.shape[:2]
-        planes = np.asarray(cv2.cvtColor(shot.image, cv2.COLOR_BGR2YUV_I420), np.uint8)
-        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-        frame.pts = shot.index
-        (decoded,) = decoder.decode(*encoder.encode(frame))
-        shot.image = np.asarray(cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_YUV2BGR_I420))
-        yield shot
+            encoder.height, encoder.width = frame.image.shape[:2]
+        planes = np.asarray(cv2.cvtColor(frame.image, cv2.COLOR_BGR2YUV_I420), np.uint8)
+        raw = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        raw.pts = frame.index
+        (decoded,) = decoder.decode(*encoder.encode(raw))
+        frame.image = np.asarray(cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_YUV2BGR_I420))
+        yield frame
 
 
 def random_seed(rng: Generator) -> int:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Array, Floats, Image
 from .. import effects
-from ..film import Layer, Shot
+from ..rendering import Layer, SyntheticFrame
 from ..textures import Size, log_uniform, smooth_curve, smooth_field
 from .scenery import random_region
 
@@ -53,9 +53,9 @@ def global_lighting(rng: Generator, frames: int, is_noisy: bool) -> list[Layer]:
 
 
 def _tone_curve(curve: Callable[[int, Array], Array]) -> Layer:
-    def paint(shot: Shot) -> None:
-        table = 255 * curve(shot.index, np.linspace(0, 1, 256))
-        cv2.LUT(shot.image, np.rint(table).astype(np.uint8), shot.image)
+    def paint(frame: SyntheticFrame) -> None:
+        table = 255 * curve(frame.index, np.linspace(0, 1, 256))
+        cv2.LUT(frame.image, np.rint(table).astype(np.uint8), frame.image)
 
     return paint
 
@@ -106,10 +106,10 @@ def _creeping_shade(rng: Generator, size: Size) -> Layer:
     pattern, depth = _patches(rng, size, rng.uniform(0, 1)), rng.uniform(0.2, 0.65)
     velocity = rng.normal(0, log_uniform(rng, 0.02, 0.2), 2)
 
-    def paint(shot: Shot) -> None:
-        shift = np.column_stack([np.eye(2), velocity * shot.index])
+    def paint(frame: SyntheticFrame) -> None:
+        shift = np.column_stack([np.eye(2), velocity * frame.index])
         moved = cv2.warpAffine(pattern, shift, size[::-1], borderMode=cv2.BORDER_REFLECT)
-        effects.patchy_light(np.asarray(moved), lambda _: -depth, (0.9, 1, 1.05))(shot)
+        effects.patchy_light(np.asarray(moved), lambda _: -depth, (0.9, 1, 1.05))(frame)
 
     return paint
 
@@ -154,9 +154,9 @@ def _headlights(rng: Generator, size: Size, frames: int) -> Layer:
     x, y = (smooth_curve(rng, frames, rng.uniform(15, 50)) * reach for reach in (1.3, 0.5))
     width, strength = rng.uniform(0.2, 0.6), rng.uniform(0.6, 2.5)
 
-    def paint(shot: Shot) -> None:
-        across = np.exp(-(((columns - x[shot.index]) / (1.5 * width)) ** 4))
-        down = np.exp(-(((rows - y[shot.index]) / width) ** 2))
-        effects.patchy_light(np.outer(down, across), lambda _: strength)(shot)
+    def paint(frame: SyntheticFrame) -> None:
+        across = np.exp(-(((columns - x[frame.index]) / (1.5 * width)) ** 4))
+        down = np.exp(-(((rows - y[frame.index]) / width) ** 2))
+        effects.patchy_light(np.outer(down, across), lambda _: strength)(frame)
 
     return paint

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ...kernels.arrays import Array, Image
 from ..actors import Actor, Shadow
 from ..figures import Appearance, Figure, block, lump, person, quadruped, small_animal, vehicle
-from ..film import Layer
+from ..rendering import Layer
 from ..textures import Size, log_uniform, photo_crop, random_colour, smooth_curve
 from .backdrop import dead_leaves
 from .camera import CameraPath

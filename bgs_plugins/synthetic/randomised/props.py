@@ -9,7 +9,7 @@ from numpy.random import Generator
 from ...kernels.arrays import Image
 from ..actors import Actor
 from ..figures import Appearance, block, lump
-from ..film import Layer, Shot, film
+from ..rendering import Layer, SyntheticFrame, render
 from ..textures import Size, log_uniform
 from .camera import CameraPath
 from .objects import Crowd
@@ -23,7 +23,7 @@ def paint_still_objects(rng: Generator, backdrop: Image, photos: Sequence[Image]
     for _ in range(rng.integers(2, 5 + int(300 / scale))):
         place = crowd.place()
         crowd.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
-    backdrop[:] = next(film(backdrop, crowd.layers())).image
+    backdrop[:] = next(render(backdrop, crowd.layers())).image
 
 
 def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
@@ -38,13 +38,13 @@ def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
     if rng.random() < 0.4:
         gain, offset = rng.uniform(0, 0.15), rng.choice([rng.uniform(0, 30), rng.uniform(0, 255)])
 
-    def paint(shot: Shot) -> None:
-        start = corner + velocity * (shot.index - first)
+    def paint(frame: SyntheticFrame) -> None:
+        start = corner + velocity * (frame.index - first)
         (top, left), (bottom, right) = np.clip([start, start + sides], 0, size).astype(int)
-        if shot.index >= first:
+        if frame.index >= first:
             window = np.s_[top:bottom, left:right]
-            shot.image[window] = np.clip(gain * shot.image[window] + float(offset), 0, 255)
-            shot.ground_truth[window] = 255
+            frame.image[window] = np.clip(gain * frame.image[window] + float(offset), 0, 255)
+            frame.ground_truth[window] = 255
 
     return paint
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Image
-from ..film import Layer, Shot, film
+from ..rendering import Layer, SyntheticFrame, render
 from ..textures import Size, log_uniform
 from . import scenery
 from .backdrop import random_backdrop
@@ -31,25 +31,25 @@ _SUBJECTS = {
 
 @dataclass(frozen=True)
 class RandomScene:
-    """Iterate over it for its shots."""
+    """Iterate over it for its frames."""
 
     frames: int
     backdrop: Callable[[int], Image]
     layers: list[Layer]
     background_layers: list[Layer]  # Those of `layers` that are no object, shadow, wind or noise.
-    codec: Callable[[Iterator[Shot]], Iterator[Shot]]
+    codec: Callable[[Iterator[SyntheticFrame]], Iterator[SyntheticFrame]]
     stride: int  # Above 1 for a camera with a low frame rate.
 
-    def __iter__(self) -> Iterator[Shot]:
-        return self.codec(film(map(self._empty, range(0, self.frames, self.stride)), self.layers))
+    def __iter__(self) -> Iterator[SyntheticFrame]:
+        return self.codec(render(map(self._empty, range(0, self.frames, self.stride)), self.layers))
 
     def background(self, index: int) -> Image:
         """What a perfect background model would hold at frame `index`."""
-        return next(film([self._empty(index)], self.background_layers)).image
+        return next(render([self._empty(index)], self.background_layers)).image
 
-    def _empty(self, index: int) -> Shot:
+    def _empty(self, index: int) -> SyntheticFrame:
         picture = self.backdrop(index)
-        return Shot(index, picture, np.zeros(picture.shape[:2], np.uint8))
+        return SyntheticFrame(index, picture, np.zeros(picture.shape[:2], np.uint8))
 
 
 def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomScene:

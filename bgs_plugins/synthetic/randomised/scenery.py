@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Floats, Image
 from .. import effects
-from ..film import Layer, Shot, during
+from ..rendering import Layer, SyntheticFrame, during
 from ..textures import (
     Size,
     log_uniform,
@@ -68,18 +68,18 @@ def branches(
     wind = effects.sway(rng, everywhere, reach, period, grain, gusts)
     flutter = effects.sway(rng, everywhere, rng.uniform(0, 2), 6, 2 * leaf + 2, gusts)
 
-    def cover(shot: Shot, sprite: Image) -> None:
+    def cover(frame: SyntheticFrame, sprite: Image) -> None:
         opacity = cv2.extractChannel(sprite, 3)
-        behind = cv2.multiply(shot.image, cv2.merge([255 - opacity] * 3), scale=1 / 255)
-        cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), shot.image)
-        shot.ground_truth[opacity > 127] = 0
+        behind = cv2.multiply(frame.image, cv2.merge([255 - opacity] * 3), scale=1 / 255)
+        cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), frame.image)
+        frame.ground_truth[opacity > 127] = 0
 
-    def swinging(shot: Shot) -> None:
-        flutter(tree := Shot(shot.index, at_rest, shot.ground_truth))
+    def swinging(frame: SyntheticFrame) -> None:
+        flutter(tree := SyntheticFrame(frame.index, at_rest, frame.ground_truth))
         wind(tree)
-        cover(shot, tree.image)
+        cover(frame, tree.image)
 
-    return swinging, lambda shot: cover(shot, at_rest)
+    return swinging, lambda frame: cover(frame, at_rest)
 
 
 def sky(rng: Generator, backdrop: Image) -> None:
@@ -100,10 +100,10 @@ def drifting_clouds(rng: Generator, size: Size, frames: int) -> Layer:
     blue = np.full_like(white, np.multiply((250, 200, 160), rng.uniform(0.75, 1)))
     clear = region * np.float32(rng.random() < 0.7)
 
-    def paint(shot: Shot) -> None:
-        cover = region * opacity[:, int(speed * shot.index) :][:, : size[1]]
-        behind = cv2.blendLinear(blue, shot.image, clear, 1 - clear)
-        shot.image = np.asarray(cv2.blendLinear(white, behind, cover, 1 - cover))
+    def paint(frame: SyntheticFrame) -> None:
+        cover = region * opacity[:, int(speed * frame.index) :][:, : size[1]]
+        behind = cv2.blendLinear(blue, frame.image, clear, 1 - clear)
+        frame.image = np.asarray(cv2.blendLinear(white, behind, cover, 1 - cover))
 
     return paint
 
@@ -127,20 +127,20 @@ def water(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
     glints, amplitude = rng.choice([0, 0, 3, 8]), 0.7 * contrast * region
     swell = np.sqrt(_gusts(rng, frames))
 
-    def paint(shot: Shot) -> None:
+    def paint(frame: SyntheticFrame) -> None:
         first, second = (
             cv2.warpAffine(
                 tile,
-                np.column_stack([np.eye(2), velocity * shot.index]),
+                np.column_stack([np.eye(2), velocity * frame.index]),
                 size[::-1],
                 borderMode=cv2.BORDER_REFLECT,
             )
             for tile, velocity in zip(tiles, velocities, strict=True)
         )
-        height = (first + second) * swell[shot.index]
+        height = (first + second) * swell[frame.index]
         height += int(glints) * np.maximum(height - 2, 0)
-        cv2.add(shot.image, cv2.merge([height * amplitude] * 3), shot.image, dtype=cv2.CV_8U)
-        patches(shot)
+        cv2.add(frame.image, cv2.merge([height * amplitude] * 3), frame.image, dtype=cv2.CV_8U)
+        patches(frame)
 
     return paint
 
@@ -164,7 +164,7 @@ def obstacle(rng: Generator, backdrop: Image) -> Layer:
     if rng.random() < 0.7:
         backdrop[window] = to_image(surface(rng, backdrop[window].shape[:2]))
 
-    def paint(shot: Shot) -> None:
-        shot.image[window], shot.ground_truth[window] = backdrop[window], 0
+    def paint(frame: SyntheticFrame) -> None:
+        frame.image[window], frame.ground_truth[window] = backdrop[window], 0
 
     return paint

@@ -22,8 +22,8 @@ from ...kernels.arrays import Array, Floats, Image
 from ...kernels.scaling import shrink
 from ...kernels.windows import Window
 from ...scene.view import SURE, View
-from ...synthetic.film import Shot
 from ...synthetic.randomised.scene import RandomScene, random_scene
+from ...synthetic.rendering import SyntheticFrame
 from ...synthetic.textures import log_uniform, smooth_field
 
 SIZE = (96, 128)  # As the network sees it. Scenes are filmed at twice this size.
@@ -64,7 +64,7 @@ class _Observed(Robust):
     frames, in a region or everywhere, as real video would in ways that no generator foresees.
     """
 
-    shot: Shot
+    shot: SyntheticFrame
 
     def __init__(self, rng: Generator, scene: RandomScene, network: bytes, guided: bool) -> None:
         super().__init__(downscale=1, weights=LoadedFile.of("training", network))

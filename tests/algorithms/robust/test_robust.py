@@ -18,7 +18,7 @@ from bgs_plugins.synthetic import effects
 from bgs_plugins.synthetic.actors import Actor
 from bgs_plugins.synthetic.backdrops import street
 from bgs_plugins.synthetic.figures import Appearance, person
-from bgs_plugins.synthetic.film import film
+from bgs_plugins.synthetic.rendering import render
 
 WEIGHTS = files("bgs_plugins.weights") / "robust.onnx"
 
@@ -31,7 +31,7 @@ def walk(size, height, noise, **parameters):
     walker = Actor(figure, [(12, x, y), (24, x + 1.5 * height, y)])
     subtractor = bgs_plugins.create("robust", **parameters)
     hits = found = true = 0
-    for shot in film(street(rng, size), [walker, effects.sensor_noise(1, noise)], 24):
+    for shot in render(street(rng, size), [walker, effects.sensor_noise(1, noise)], 24):
         mask = subtractor.apply(shot.image)
         if shot.index >= 16:
             hits += np.count_nonzero(mask & shot.ground_truth)
@@ -93,7 +93,7 @@ def test_marking_shadows_leaves_someone_in_grey_whole():
     grey = 0.65 * backdrop[150:160, 120:200].mean(axis=(0, 1), dtype=np.float32)
     walker = Actor(person(rng, 70, Appearance(colour=grey)), [(12, 100, 180), (24, 200, 180)])
     plain, marking = (bgs_plugins.create("robust", detectShadows=on) for on in (False, True))
-    for shot in film(backdrop, [walker, effects.sensor_noise(1, 2)], 22):
+    for shot in render(backdrop, [walker, effects.sensor_noise(1, 2)], 22):
         found, kept = (
             each.apply(shot.image)[shot.ground_truth > 0] == 255 for each in (plain, marking)
         )

@@ -12,7 +12,7 @@ import bgs_plugins
 from bgs_plugins.synthetic import effects
 from bgs_plugins.synthetic.actors import Actor
 from bgs_plugins.synthetic.catalogue.scene import SIZE, Backdrop, Scene, patch
-from bgs_plugins.synthetic.film import during
+from bgs_plugins.synthetic.rendering import during
 
 VARIANTS = ["sbm", "stbm", "sshbm", "stshbm"]
 

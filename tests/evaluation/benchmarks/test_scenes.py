@@ -19,7 +19,7 @@ from bgs_plugins.synthetic.catalogue.hard import HARD_SCENES
 from bgs_plugins.synthetic.catalogue.scene import SIZE, Backdrop
 from bgs_plugins.synthetic.catalogue.street import STREET_SCENES
 from bgs_plugins.synthetic.effects import sway
-from bgs_plugins.synthetic.film import film
+from bgs_plugins.synthetic.rendering import render
 
 BACKDROP = Backdrop.drawn()
 
@@ -182,6 +182,6 @@ def test_swaying_moves_only_its_region():
     rng = np.random.default_rng(0)
     picture, region = rng.integers(0, 256, (40, 60, 3), np.uint8), np.zeros((40, 60), np.float32)
     region[:, :30] = 1
-    (shot,) = film(picture, [sway(rng, region, reach=2)], 1)
+    (shot,) = render(picture, [sway(rng, region, reach=2)], 1)
     assert np.array_equal(shot.image[:, 30:], picture[:, 30:])
     assert not np.array_equal(shot.image[:, :30], picture[:, :30])
