@@ -20,14 +20,6 @@ WRITTEN_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 DEFAULT_FPS = 25.0
 """The rate of frames that have none of their own."""
 
-# How a run's own outputs are recognised, so that a later run does not take them for footage.
-OUTPUT_NAMES = {
-    "masks": r"bin\d{6,}\.png",
-    "clips": r"event-(\d{4,}|\d+-\d+\.unfinished)\.mp4",
-    "thumbnails": r"event-\d{4,}\.jpg",
-}
-OUTPUT_COMMENT = "Written by bgs run"
-
 
 def in_natural_order(paths: Iterable[Path]) -> list[Path]:
     """Sort by number, ignoring case: frame2 before frame10, and t0.25 before t0.5."""

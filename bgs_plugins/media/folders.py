@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..contract.errors import InputError
-from .files import IMAGE_SUFFIXES, OUTPUT_NAMES, VIDEO_SUFFIXES, in_natural_order, numbers_in
+from .files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, in_natural_order, numbers_in
+from .tags import is_ours
 
 _FOOTAGE_SUFFIXES = (*VIDEO_SUFFIXES, *IMAGE_SUFFIXES, ".npy")
 # Files that are known to hold no footage, and so need no mention.
@@ -14,7 +15,6 @@ _OTHER_SUFFIXES = (
     *(".txt", ".md", ".log", ".csv", ".json", ".xml", ".yaml", ".yml", ".html", ".pdf"),
     *(".db", ".ini", ".idx", ".srt", ".thm", ".xmp", ".m3u8", ".py", ".ipynb", ".npz"),
 )
-_OUTPUT_NAME = re.compile("|".join(OUTPUT_NAMES.values()))
 _NAMES_SHOWN = 3
 
 
@@ -25,7 +25,7 @@ def footage_in(root: Path) -> dict[Path, list[Path]]:
     unknown = [p for p in files if p.suffix.lower() not in (*_FOOTAGE_SUFFIXES, *_OTHER_SUFFIXES)]
     warn_left_out(unknown, "as the type is unknown; name a file to have it read")
     # A folder that holds nothing but clips or masks was named on purpose.
-    if originals := [path for path in footage if not _OUTPUT_NAME.fullmatch(path.name)]:
+    if originals := [path for path in footage if not is_ours(path)]:
         warn_left_out(sorted({*footage} - {*originals}), "as the output of an earlier run")
     folders: dict[Path, list[Path]] = {}
     for path in originals or footage:

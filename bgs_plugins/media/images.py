@@ -12,6 +12,7 @@ from ..contract.errors import InputError
 from ..contract.inputs import MAX_PIXELS
 from ..kernels.arrays import Array
 from .files import JPEG_SUFFIXES, numberings
+from .tags import tagged
 
 
 def frame_numbers(paths: list[Path]) -> list[int]:
@@ -66,12 +67,12 @@ def read_upright_with_alpha(path: Path) -> Array:
     return np.ascontiguousarray(np.flip(image, flips.get(orientation, ())))
 
 
-def encoded_for(path: Path, image: Array) -> memoryview:
-    """The bytes of `image` in the format of the suffix."""
+def encoded_for(path: Path, image: Array) -> bytes:
+    """The bytes of `image` in the format of the suffix, with our tag."""
     with suppress(cv2.error):  # OpenCV 4.10 raises this where later versions return False.
         is_encoded, data = cv2.imencode(path.suffix, image)
         if is_encoded:
-            return data.data
+            return tagged(data.tobytes())
     raise InputError(f"{path}: this format cannot hold the picture; use .png or .tif")
 
 

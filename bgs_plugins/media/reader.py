@@ -60,7 +60,7 @@ def read(
         opener.open_named(names)
         parts, failed = opener.parts, opener.failed
     if not parts:
-        raise InputError(next(iter(failed.values()), f"{names[0]} holds only earlier outputs"))
+        raise InputError(next(iter(failed.values()), f"{names[0]} holds no footage"))
     if fps is not None and all(part.has_own_times for part in parts):
         raise InputError(
             f"fps is for images and raw streams: {parts[0].names[0]} has its own times"
@@ -95,13 +95,7 @@ class _FileOpener:
     def _open_folder(self, root: Path) -> None:
         folders = footage_in(root)
         for folder, files in folders.items():
-            before = len(self.parts)
             images = self._open_files(files)
-            if outputs := [part for part in self.parts[before:] if part.is_an_output]:
-                warn_left_out(
-                    [part.paths[0] for part in outputs], "as the output of an earlier run"
-                )
-                self.parts = [part for part in self.parts if part not in outputs]
             if len(images) == 1 and (files[1:] or len(folders) > 1):
                 warn_left_out(images, "as a single picture shows no motion")
             elif images:

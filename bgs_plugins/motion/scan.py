@@ -146,7 +146,7 @@ def encoded_background(paths: Destinations, subtractor: Any) -> bytes:
         )
     if picture.dtype != np.uint8 and picture.dtype not in _DEEP_TYPES.get(path.suffix.lower(), ()):
         picture = Painter().plain(picture)
-    return bytes(encoded_for(path, picture))
+    return encoded_for(path, picture)
 
 
 def _check_padding(padding: float, fps: float, size: tuple[int, int]) -> None:

@@ -70,7 +70,6 @@ def test_every_kind_of_footage_in_a_folder_and_below_is_read():
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("event-0001.mp4", "the output of an earlier run"),
         ("other.xyz", "the type is unknown"),
         ("poster.jpg", "a single picture shows no motion"),
         ("broken.mp4", "it is not a video"),
@@ -84,11 +83,6 @@ def test_what_is_left_out_is_named(name, reason):
         source = read(".")
     assert source.names == ["yard.mp4"]
     assert list(source.failed) == [name] * name.startswith("broken")
-
-
-def test_a_folder_of_nothing_but_clips_is_read():
-    make_video("event-0001.mp4", numbered(3))
-    assert len(list(read("."))) == 3
 
 
 def test_segments_are_one_recording_and_other_files_are_not():

@@ -191,8 +191,8 @@ def test_outputs_are_replaced_only_by_force_and_inputs_never(video, tmp_path):
     def short_run(**options):
         return run(read(video, end=0.3), FirstFrameDifference(), **options)
 
-    (tmp_path / "masks").mkdir()
-    for name in ("e.csv", "masks/bin000009.png", "masks/mine.png"):
+    run(read(video, end=1), FirstFrameDifference(), masks="masks")
+    for name in ("e.csv", "masks/mine.png"):
         (tmp_path / name).write_text("earlier")
     for output in ({"events": "e.csv"}, {"masks": "masks"}):
         with pytest.raises(InputError, match="exists; overwrite it with --force"):
@@ -205,12 +205,10 @@ def test_outputs_are_replaced_only_by_force_and_inputs_never(video, tmp_path):
     assert names == ["bin000001.png", "bin000002.png", "bin000003.png", "mine.png"]
 
     (tmp_path / "link.mp4").symlink_to(video)
-    (tmp_path / "event-0001.mp4").hardlink_to(video)
     cv2.imwrite("zone.png", np.full((120, 160), 255, np.uint8))
     for output in (
         {"overlay": video},
         {"masks": "link.mp4"},
-        {"clips": "."},
         {"background": "zone.png", "watch": "zone.png"},
     ):
         with pytest.raises(InputError, match="is an input, and is never overwritten"):

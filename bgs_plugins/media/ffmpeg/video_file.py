@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files import OUTPUT_COMMENT
 from ..frame import Frame
 from ..source import Frames, Source, Span, evenly_spaced
 from .continuity import EDGE_FRAMES, are_numbered_in_turn, date_in, dates_run_on, picture_runs_on
@@ -32,7 +31,6 @@ class VideoFile(Source):
             self.length, self.has_own_times = decoder.frame_count, decoder.has_clock
             self.encoding = codec_signature(decoder.video), codec_signature(decoder.sound)
             tags = {key.lower(): value for key, value in decoder.container.metadata.items()}
-            self.is_an_output = tags.get("comment") == OUTPUT_COMMENT
             self._first_time = (decoder.origin or 0) * decoder.tick
             self._dates = date_in(Path(decoder.name).name), date_in(tags.get("creation_time", ""))
             if not decoder.has_rate:

@@ -11,6 +11,7 @@ from ...media.ffmpeg.muxing import ROUNDING
 from ...media.ffmpeg.packets import TimedPacket
 from ...media.ffmpeg.writer import VideoWriter
 from ...media.frame import Frame
+from ...media.tags import TAG
 from ..events import Event
 from .destinations import Destinations
 from .overlay import Painter
@@ -108,6 +109,7 @@ class _Clip:
         else:
             self.file = VideoWriter(path, fps, pixel_aspect=frame.pixel_aspect)
             self.file.add_stream(frame.size)
+        self.file.container.metadata["comment"] = TAG
         if frame.tracks and frame.tracks.sound:
             self._sound = SoundCopy(self.file, frame.tracks.sound, start)
 

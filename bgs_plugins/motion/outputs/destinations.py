@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Self
 
 from ...contract.errors import InputError
-from ...media.files import IMAGE_SUFFIXES, OUTPUT_NAMES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
+from ...media.files import IMAGE_SUFFIXES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
 from ...media.source import Source
+from ...media.tags import is_ours
 
 _RECORD_SUFFIXES = (".json", ".csv")
 _MASK_FILE_SUFFIXES = (*WRITTEN_VIDEO_SUFFIXES, *TIFF_SUFFIXES, ".npy")
@@ -26,6 +28,11 @@ _FILE_SUFFIXES = (
     *(*_MASK_FILE_SUFFIXES, *IMAGE_SUFFIXES, *_RECORD_SUFFIXES),
     *(".avi", ".webm", ".gif", ".npz"),
 )
+_FILES_IN_FOLDER = {
+    "masks": r"bin\d{6,}\.png",
+    "clips": r"event-(\d{4,}(~\d+)?|\d+-\d+\.unfinished)\.mp4",
+    "thumbnails": r"event-\d{4,}(~\d+)?\.jpg",
+}
 _PER_RECORDING = ("masks", "overlay", "background", "model")
 
 
@@ -51,12 +58,12 @@ class Destinations:
     def clip(self, number: int) -> Path:
         """The path of an event's clip."""
         assert self.clips
-        return self.clips / f"event-{number:04}.mp4"
+        return _unused(self.clips / f"event-{number:04}.mp4")
 
     def thumbnail(self, number: int) -> Path:
         """The path of an event's thumbnail."""
         assert self.thumbnails
-        return self.thumbnails / f"event-{number:04}.jpg"
+        return _unused(self.thumbnails / f"event-{number:04}.jpg")
 
     def split(self, recordings: Sequence[Source]) -> tuple[Self, list[Self]]:
         """The outputs that separate recordings share, and those that each has under its name."""
@@ -115,6 +122,10 @@ class Destinations:
         for path in existing:
             if _identity(path) in protected:
                 raise InputError(f"{path} is an input, and is never overwritten")
+        # The user has named only the shared outputs. The other names are made up, and may be taken.
+        named = {path for _, path in self._wanted()} | {outputs.model for outputs in also}
+        if taken_by_user := next((p for p in existing if p not in named and not is_ours(p)), None):
+            raise InputError(f"{taken_by_user} is in the way, and lacks our tag; move or delete it")
         if not force:
             raise InputError(f"{existing[0]} exists; overwrite it with --force (force=True)")
 
@@ -133,7 +144,7 @@ class Destinations:
         """Whether the output called `name` is a folder of files, and not a single file."""
         if name == "masks" and self.masks:
             return self.masks.suffix.lower() not in _MASK_FILE_SUFFIXES
-        return name in OUTPUT_NAMES
+        return name in _FILES_IN_FOLDER
 
     def _check_kind(self, name: str, path: Path) -> None:
         suffix = path.suffix.lower()
@@ -153,7 +164,9 @@ class Destinations:
     def _existing(self) -> Iterator[Path]:
         for name, path in self._wanted():
             if self.is_folder(name) and path.is_dir():
-                yield from (f for f in path.iterdir() if re.fullmatch(OUTPUT_NAMES[name], f.name))
+                alike = (f for f in path.iterdir() if re.fullmatch(_FILES_IN_FOLDER[name], f.name))
+                # A clip or thumbnail takes another name if it must. A mask cannot.
+                yield from alike if name == "masks" else filter(is_ours, alike)
             elif path.exists():
                 yield path
 
@@ -168,6 +181,12 @@ def _labels(recordings: Sequence[Source]) -> list[Path]:
         uses[key := "-".join(label.parts).casefold()] += 1
         labels.append(label if uses[key] == 1 else label.with_name(f"{label.name}~{uses[key]}"))
     return labels
+
+
+def _unused(path: Path) -> Path:
+    """`path`, or if that is taken, the first free one of `name~2`, `name~3` and so on."""
+    others = (path.with_stem(f"{path.stem}~{number}") for number in count(2))
+    return next(free for free in chain([path], others) if not os.path.lexists(free))
 
 
 def _identity(path: Path) -> tuple[int, int]:

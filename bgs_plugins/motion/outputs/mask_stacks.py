@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ...kernels.arrays import Mask
+from ...media.tags import TAG
 
 
 class NpyMasks:
-    """An (N, H, W) `uint8` array."""
+    """An (N, H, W) `uint8` array. The tag follows its data, where NumPy does not look."""
 
     def __init__(self, path: Path) -> None:
         self._file, self._count = path.open("wb"), 0
@@ -17,9 +18,11 @@ class NpyMasks:
         """Append a mask. NumPy pads the header so that the first axis can grow in place."""
         if not self._count:
             self._write_header(mask)
-        self._file.write(mask.tobytes())
+        self._file.write(mask.tobytes() + TAG.encode())
+        end = self._file.tell() - len(TAG)
         self._count += 1
         self._write_header(mask)
+        self._file.seek(end)
 
     def close(self) -> None:
         self._file.close()
@@ -28,7 +31,6 @@ class NpyMasks:
         header = {"descr": "|u1", "fortran_order": False, "shape": (self._count, *mask.shape)}
         self._file.seek(0)
         np.lib.format.write_array_header_1_0(self._file, header)
-        self._file.seek(0, 2)
 
 
 class TiffMasks:
@@ -41,7 +43,9 @@ class TiffMasks:
 
     def write(self, mask: Mask) -> None:
         """Append a mask."""
-        self._file.write(mask, photometric="minisblack", compression="zlib", metadata=None)
+        self._file.write(
+            mask, photometric="minisblack", compression="zlib", metadata=None, software=TAG
+        )
 
     def close(self) -> None:
         self._file.close()

@@ -34,7 +34,7 @@ class Thumbnails:
         if frame is None or not event.number:
             return
         if event.number <= self._pictures:
-            event.picture = bytes(encoded_for(Path("a.jpg"), _drawn(frame, event, _EMBEDDED_SIDE)))
+            event.picture = encoded_for(Path("a.jpg"), _drawn(frame, event, _EMBEDDED_SIDE))
         if self._paths.thumbnails:
             path = self._paths.thumbnail(event.number)
             write_image(path, _drawn(frame, event, _FILE_SIDE))

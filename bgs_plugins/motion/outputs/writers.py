@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ...kernels.arrays import Array, Mask
-from ...media.files import OUTPUT_COMMENT, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
+from ...media.files import TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
 from ...media.frame import Frame
 from ...media.images import write_image
 from ...media.source import Source
+from ...media.tags import TAG
 from ..detection import Detection
 from ..events import Event, EventFinder, EventRules
 from .destinations import Destinations
@@ -88,7 +89,7 @@ class Writers:
         from ...media.ffmpeg.writer import VideoWriter
 
         video = VideoWriter(path, self._source.fps, pixel_aspect=first.pixel_aspect, crf=crf)
-        self._stack.enter_context(video).container.metadata["comment"] = OUTPUT_COMMENT
+        self._stack.enter_context(video).container.metadata["comment"] = TAG
         if self._source.is_photos:  # The hours between them are left out.
             return lambda _, image: video.write(image)
         origin = first.time
