@@ -16,7 +16,7 @@ Dataset = Annotated[
     Path,
     typer.Argument(
         metavar="DATASET",
-        help="A dataset such as CDnet, a part of one, or a video or frame folder beside its masks.",
+        help="A dataset such as CDnet, a part of one, or footage beside its masks or boxes.",
     ),
 ]
 Out = Annotated[
@@ -27,11 +27,11 @@ Out = Annotated[
 ]
 Truth = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="The ground-truth folder, if it is not found by its name."),
+    typer.Option(metavar="PATH", help="The masks or gt.txt, if they are not found by their name."),
 ]
 FirstFrame = Annotated[
     int | None,
-    typer.Option(metavar="N", min=0, help="The number that the masks give a video's first frame."),
+    typer.Option(metavar="N", min=0, help="The number that the labels give a video's first frame."),
 ]
 NoiseLevels = Annotated[
     list[str] | None,
@@ -132,7 +132,7 @@ def run_and_print(dataset: Path, out: Path | None, **options: Any) -> None:
     if out:
         say(f"wrote {out / 'report.html'}, with results.csv and the tables beside it")
     if failed := sum(cell.finished is None for cell in found.cells):
-        say(f"{failed} of {len(found)} jobs failed, and count as F = 0")
+        say(f"{failed} of {len(found)} jobs failed, and have the worst scores")
         raise typer.Exit(1)
 
 
@@ -145,4 +145,8 @@ def _announce(cell: "Cell") -> None:
     if cell.finished is None:
         say(printable(f"{place} failed: {cell.error}"))
     elif not cell.was_saved and not sys.stderr.isatty():
-        say(printable(f"{place}: F = {cell.record['f_measure']:.4f}"))
+        names = {"f_measure": "F", "empty_fpr": "FPR", "object_recall": "object recall"}
+        names["false_blobs_per_frame"] = "false blobs per frame"
+        values = {name: cell.record[key] for key, name in names.items()}
+        text = ", ".join(f"{name} = {v:.4f}" for name, v in values.items() if v is not None)
+        say(printable(f"{place}: {text}"))

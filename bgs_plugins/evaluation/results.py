@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from .scoring.metrics import MEASURES, Counts, threshold_counts
 Record: TypeAlias = dict[str, Any]
 
 _ALL_WRONG = Counts(fp=1, fn=1)
+_NEED_FOREGROUND = ("recall", "fnr", "precision", "f_measure", "f_per_frame", "best_f")
 
 
 @dataclass(frozen=True)
@@ -43,23 +45,37 @@ class Cell:
 
     @cached_property
     def record(self) -> Record:
-        """A row of `results.csv`. A failure has the worst scores: a blank would raise a mean."""
+        """A row of `results.csv`, with None for each measure that the ground truth leaves open.
+
+        A failure has the worst scores, because a blank would raise a mean.
+        """
         scores = self.finished["scores"] if self.finished else None
         counts = Counts(*scores["counts"]) if scores else _ALL_WRONG
+        has_foreground = counts.tp + counts.fn > 0 if scores else self.sequence.has_foreground
+        frames, has_boxes = len(self.sequence.ground_truth_files), bool(self.sequence.boxes)
+        by_pixel: Record = {
+            **(asdict(counts) if scores else dict.fromkeys(asdict(counts))),
+            **{name: getattr(counts, name) for name in MEASURES},
+            "f_per_frame": scores["f_per_frame"] if scores else 0.0,
+            "best_f": max((c.f_measure for c in self.curve), default=None if scores else 0.0),
+        }
+        by_pixel |= dict.fromkeys(
+            by_pixel if has_boxes else () if has_foreground else _NEED_FOREGROUND
+        )
         return {
             "method": self.method,
             "category": self.sequence.category,
             "sequence": self.sequence.name,
             "noise": noise_value(self.noise),
-            "frames": len(self.sequence.ground_truth_files),
-            **(asdict(counts) if scores else dict.fromkeys(asdict(counts))),
-            **{name: getattr(counts, name) for name in MEASURES},
-            "f_per_frame": scores["f_per_frame"] if scores else 0.0,
-            "best_f": max((c.f_measure for c in self.curve), default=None if scores else 0.0),
+            "frames": frames,
+            **by_pixel,
             "ms_per_frame": scores and scores["ms_per_frame"],
             "peak_memory_mb": scores and scores["peak_memory_mb"],
             "error": self.error or None,
             "passes": self.passes,
+            "object_recall": counts.recall if has_boxes and has_foreground else None,
+            "false_blobs_per_frame": (counts.fp / frames if scores else inf) if has_boxes else None,
+            "empty_fpr": None if has_foreground else by_pixel["fpr"],
         }
 
 

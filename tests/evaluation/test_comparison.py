@@ -43,6 +43,30 @@ def test_records_match_a_plain_loop_and_saved_masks_score_the_same(dataset, plug
     assert np.array_equal(pd.DataFrame(scored)[columns], table.loc["mog2:history=5", columns])
 
 
+def test_boxes_masks_and_empty_sequences_each_enter_only_their_own_means(dataset, plugin, tmp_path):
+    boxed = toy.write_sequence(dataset.parent / "boxed", "img1/{:06d}.png", None)
+    (boxed / "gt").mkdir()
+    # Frames 2 to 6: a hit and a miss, an ignored box, two frames without boxes, and a hit.
+    rows = "2,1,3,9,8,8,1", "2,2,28,1,4,4,1", "3,1,5,9,8,8,0", "6,1,11,9,8,8,1"
+    (boxed / "gt/gt.txt").write_text("\n".join(rows))
+    empty = toy.write_sequence(dataset.parent / "empty", masks=None)
+    toy.save(empty / "groundtruth/gt000005.png", np.zeros(toy.SHAPE, np.uint8))
+
+    out, methods = tmp_path / "out", ["bright", "bright:fault=raise"]
+    found = compare(dataset.parent, methods, plugins=plugin, out=out, save_masks=True)
+    keys = "mean_f", "rank_sum", "object_recall", "false_blobs_per_frame", "empty_fpr"
+    assert [[row[key] for key in keys] for row in found.summary] == [
+        [1, 1, 2 / 3, 2 / 5, toy.SIDE**2 / np.prod(toy.SHAPE)],
+        [0, 2, 0, np.inf, 1],
+    ]
+    table = pd.read_csv(out / "results.csv")[:3].set_index("sequence")
+    assert table.f_measure.dropna().to_dict() == {"square": 1}
+    assert table.false_blobs_per_frame.dropna().to_dict() == {"boxed": 0.4}
+    tables = (out / "tables.md").read_text()
+    assert all(f"## {name} by sequence" in tables for name in ("F", "Object recall", "Empty FPR"))
+    assert score(boxed, out / "masks/bright")[0]["object_recall"] == 2 / 3
+
+
 def test_a_failure_is_confined_to_its_cell_and_counts_as_the_worst(dataset, plugin, tmp_path):
     toy.write_sequence(dataset.parent / "short", length=2)  # It ends before each fault.
     sweep = "bright:fault=none,fault=crash,fault=raise,fault=shape,fault=at birth"

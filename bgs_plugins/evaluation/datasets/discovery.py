@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from ...kernels.arrays import Array
+from .boxes import read_boxes
 from .folders import entries, is_video, numbered
 from .images import DatasetError
 from .layouts import FRAME_FOLDER, Location, frames_in, locate, masks_in
@@ -19,14 +21,14 @@ def find_sequences(
 ) -> list[Sequence]:
     """The sequences of a dataset, a category, one sequence, or a video or folder of frames.
 
-    `truth` is the ground-truth folder, where it is not found by its name. `first_frame` is the
-    number that the masks give to a video's first frame, where they do not show it.
+    `truth` is the mask folder or the file of boxes, where it is not found by its name.
+    `first_frame` is the number that the labels give to a video's first frame.
     """
     root = _existing(dataset)
     if not (locations := locate(root, None if truth is None else _existing(truth))):
         raise DatasetError(
             f"found no labelled sequence in {root}: it needs frames or a video beside a folder "
-            "named groundtruth, gt or masks, or the mask folder given with --truth"
+            "named groundtruth, gt or masks, with masks or gt.txt in it; or give that with --truth"
         )
     return _with_unique_names([_sequence(location, first_frame) for location in locations])
 
@@ -40,12 +42,14 @@ def _existing(path: str | os.PathLike[str]) -> Path:
 
 
 def _sequence(location: Location, first_frame: int | None) -> Sequence:
-    source = location.frames
-    masks = numbered(masks_in(location), location.masks)
-    if source.is_dir():
-        frames = numbered(frames_in(source), source)
+    source, boxes = location.frames, None
+    if location.masks.is_file():
+        frames, boxes = _frames_and_boxes(location, first_frame)
+        masks = dict.fromkeys(range(min(boxes), max(boxes) + 1), location.masks)
+        location = Location(source, location.masks.parent)
     else:
-        frames = dict.fromkeys(_video_numbers(source, masks, first_frame), source)
+        masks = numbered(masks_in(location), location.masks)
+        frames = _frames(source, masks, first_frame)
     for number, path in masks.items():
         if number not in frames:
             raise DatasetError(
@@ -59,7 +63,29 @@ def _sequence(location: Location, first_frame: int | None) -> Sequence:
     folders = filter(Path.is_dir, dict.fromkeys((home, *location)))
     nearby = [path for folder in folders for path in entries(folder)]
     masks = within_period(masks, frames, nearby)
-    return Sequence(name, category, name, frames, masks, find_region(nearby), source.is_file())
+    region = find_region(nearby)
+    return Sequence(name, category, name, frames, masks, region, source.is_file(), boxes)
+
+
+def _frames(source: Path, masks: dict[int, Path], first: int | None) -> dict[int, Path]:
+    if source.is_dir():
+        return numbered(frames_in(source), source)
+    return dict.fromkeys(_video_numbers(source, masks, first), source)
+
+
+def _frames_and_boxes(
+    location: Location, first: int | None
+) -> tuple[dict[int, Path], dict[int, Array]]:
+    """MOTChallenge counts from 1, also beside images that are named from 0, as CVAT's are."""
+    first = 1 if first is None else first
+    frames, boxes = _frames(location.frames, {}, first), read_boxes(location.masks)
+    shift = first if 0 in frames else 0
+    if strays := [number for number in boxes if number - shift not in frames]:
+        raise DatasetError(
+            f"{location.masks} has boxes in frame {strays[0]}, but {location.frames.name} has "
+            f"{len(frames)} frames, counted from {min(frames) + shift}; see --first-frame"
+        )
+    return frames, {number - shift: own for number, own in boxes.items()}
 
 
 def _is_named_after_its_folder(location: Location) -> bool:

@@ -10,11 +10,13 @@ from .folders import entries, holds_images, is_image, is_video
 from .images import DatasetError
 from .limits import is_region_file
 
-FRAME_FOLDER = re.compile(r"(input|frame|image|img)s?", re.I)
+FRAME_FOLDER = re.compile(r"(input|frame|image|img)s?|img1", re.I)
 MASK_FOLDER = re.compile(
     r"(?:(?P<sequence>.*)[-_ ])?(ground[-_ ]?truth|truth|gt|mask|label|annotation)s?", re.I
 )
 _MASK_AMONG_FRAMES = re.compile(r"(hand[-_ ]?segmented|ground[-_ ]?truth|gt)[-_ ]?\d+", re.I)
+
+_BOX_FILE = re.compile(r"gt(\.txt)+", re.I)  # Windows hides extensions, so people add a second.
 
 _DAVIS_FRAMES = "JPEGImages"
 _DAVIS_MASKS = ("Annotations", "Annotations_unsupervised")
@@ -28,11 +30,13 @@ class Location(NamedTuple):
     frames: Path
     """A folder or a video."""
     masks: Path
+    """A folder of masks, or a file of boxes."""
 
 
 def locate(root: Path, masks: Path | None) -> list[Location]:
     """Every sequence in `root`, or the one whose mask folder is `masks`."""
     if masks:
+        masks = masks if masks.is_file() or holds_images(masks) else _box_file(masks) or masks
         is_source = root.is_file() or frames_in(root)
         return [Location(root if is_source else _frames_for(masks, root), masks)]
     if davis := next((p for p in (root, *root.parents[:2]) if _is_davis_frames(p)), None):
@@ -44,9 +48,8 @@ def locate(root: Path, masks: Path | None) -> list[Location]:
         return []
     folders = [folder for folder in _mask_folders(root.parent) if folder != root]
     own = [folder for folder in folders if _namesake(folder) == root]
-    return [
-        Location(root, masks) for masks in _only(own or [f for f in folders if not _namesake(f)])
-    ]
+    labels = _only(own or [f for f in folders if not _namesake(f)]) or _box_files(root.parent)
+    return [Location(root, masks) for masks in labels]
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -74,6 +77,8 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
         yield from pairs
     elif mask_folders:  # CDnet, and most others.
         yield from (Location(_frames_for(masks, folder), masks) for masks in _only(mask_folders))
+    elif box_files := _box_files(folder):  # MOTChallenge.
+        yield from (Location(_frames_for(boxes, folder), boxes) for boxes in box_files)
     elif _is_davis_frames(frames := folder / _DAVIS_FRAMES):
         yield from _davis(frames, frames)
     elif masks_in(Location(folder, folder)) and frames_in(folder):  # Wallflower.
@@ -83,9 +88,7 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
     elif depth:
         children = (path for path in entries(folder) if not is_image(path) and path.is_dir())
         found = [location for child in children for location in _search(child, depth - 1)]
-        if any(
-            folder in (location.frames.parent, location.masks.parent.parent) for location in found
-        ):
+        if any(folder in location.frames.parents[:2] for location in found):
             _warn_of_unlabelled(folder, found)
         yield from found
 
@@ -94,6 +97,15 @@ def _mask_folders(folder: Path) -> list[Path]:
     found = [p for p in entries(folder) if MASK_FOLDER.fullmatch(p.name) and holds_images(p)]
     # Beside `groundtruth`, a folder such as `masks` is some program's output.
     return [path for path in found if re.search("truth|gt", path.name, re.I)] or found
+
+
+def _box_files(folder: Path) -> list[Path]:
+    folders = (p for p in entries(folder) if MASK_FOLDER.fullmatch(p.name) and p.is_dir())
+    return _only(list(filter(None, map(_box_file, folders))))
+
+
+def _box_file(folder: Path) -> Path | None:
+    return next((path for path in entries(folder) if _BOX_FILE.fullmatch(path.name)), None)
 
 
 def _only(mask_folders: list[Path]) -> list[Path]:
@@ -136,7 +148,9 @@ def _warn_of_unlabelled(folder: Path, found: list[Location]) -> None:
         if path in used or MASK_FOLDER.fullmatch(path.name):
             continue
         contents = entries(path) if path.is_dir() else []
-        if is_video(path) or any(is_image(one) or is_video(one) for one in contents):
+        if is_video(path) or any(
+            is_image(one) or is_video(one) or FRAME_FOLDER.fullmatch(one.name) for one in contents
+        ):
             warnings.warn(f"left out {path}, which has no ground truth", stacklevel=2)
 
 

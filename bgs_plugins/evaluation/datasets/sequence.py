@@ -1,12 +1,14 @@
 """One labelled sequence: its frames and its ground truth, by number."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ...kernels.arrays import Array, Mask
-from ..scoring.metrics import OUTSIDE
+from ..scoring.metrics import MOVING, OUTSIDE, UNKNOWN
 from .images import read_frame, require_size
 from .masks import MaskReader, read_region
 
@@ -22,9 +24,11 @@ class Sequence:
     frame_files: dict[int, Path]
     """In order. For a video, every number stands for that one file."""
     ground_truth_files: dict[int, Path]
-    """In order, and only for the frames that are scored."""
+    """In order, and only for the frames that are scored. For boxes, all are the one file."""
     region_file: Path | None = None
     is_video: bool = False
+    boxes: dict[int, Array] | None = field(default=None, compare=False, repr=False)
+    """What `read_boxes` gives, if the ground truth is boxes and not masks."""
 
     @property
     def needed(self) -> list[int]:
@@ -48,21 +52,50 @@ class Sequence:
             yield number, frame
 
     def ground_truth(self, number: int) -> Mask:
-        """The (H, W) labels of a frame, with `OUTSIDE` wherever the region excludes it."""
+        """The (H, W) labels of a frame, with `OUTSIDE` wherever the region excludes it.
+
+        A box gives no outline, so its pixels are `UNKNOWN`, or `OUTSIDE` if it is ignored.
+        """
         path = self.ground_truth_files[number]
-        labels = self._reader.ground_truth(path)
-        if self.region_file and (outside := self._outside) is not None:
-            require_size(outside, self.region_file, labels.shape, path.name)
-            labels[outside] = OUTSIDE
+        if self.boxes:
+            labels = np.zeros(self.shape, np.uint8)
+            for left, top, right, bottom, is_counted in self.boxes_in(number).clip(0):
+                labels[top:bottom, left:right] = UNKNOWN if is_counted else OUTSIDE
+        else:
+            labels = self._reader.ground_truth(path)
+            require_size(labels, path, self.shape, "its frame")
+        if self.outside is not None:
+            labels[self.outside] = OUTSIDE
         return labels
+
+    def boxes_in(self, number: int) -> Array:
+        """A frame's (N, 5) boxes. Those that lie wholly outside the region are ignored."""
+        boxes = (self.boxes or {}).get(number, np.zeros((0, 5), np.int64)).copy()
+        if self.outside is not None:
+            for box, (left, top, right, bottom, _) in zip(boxes, boxes.clip(0), strict=True):
+                box[4] &= not self.outside[top:bottom, left:right].all()
+        return boxes
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """The frames' (H, W)."""
+        return next(self.frames(self.frame_files))[1].shape[:2]
+
+    @cached_property
+    def has_foreground(self) -> bool:
+        """Whether any scored frame has a moving pixel, or a box that is not ignored."""
+        if self.boxes:
+            return any(self.boxes_in(number)[:, 4].any() for number in self.ground_truth_files)
+        return any(MOVING in self.ground_truth(number) for number in self.ground_truth_files)
 
     @cached_property
     def _reader(self) -> MaskReader:
         return MaskReader(list(self.ground_truth_files.values()))
 
     @cached_property
-    def _outside(self) -> Array | None:
-        """None where the region excludes nothing: then its size does not matter."""
-        assert self.region_file
-        outside = ~read_region(self.region_file)
-        return outside if outside.any() else None
+    def outside(self) -> Array | None:
+        """(H, W) Booleans, or None if the region excludes nothing: then it may have any size."""
+        if not self.region_file or not (outside := ~read_region(self.region_file)).any():
+            return None
+        require_size(outside, self.region_file, self.shape, "the first frame")
+        return outside

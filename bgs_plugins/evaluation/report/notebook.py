@@ -54,10 +54,15 @@ def _example(comparison: Comparison, cells: list[Cell]) -> dict[str, Any]:
         _, frame = next(sequence.frames([number]))
         pictures.insert(0, ("Input", "jpeg", encoded_frame(noise.apply(frame, number))))
     for method, own in segments.items():
-        png = np.frombuffer(b64decode(own[busiest]["mask"]), np.uint8)
-        mask = np.asarray(cv2.imdecode(png, cv2.IMREAD_GRAYSCALE))
-        pictures.append((comparison.label(method), "png", encoded_mask(_errors(mask, labels))))
+        example = own[busiest]
+        own_labels = _decoded(example["labels"]) if "labels" in example else labels
+        errors = _errors(_decoded(example["mask"]), own_labels)
+        pictures.append((comparison.label(method), "png", encoded_mask(errors)))
     return {"sequence": sequence.name, "number": number, "pictures": pictures}
+
+
+def _decoded(png: str) -> Mask:
+    return np.asarray(cv2.imdecode(np.frombuffer(b64decode(png), np.uint8), cv2.IMREAD_GRAYSCALE))
 
 
 def _errors(mask: Mask, labels: Mask) -> Array:

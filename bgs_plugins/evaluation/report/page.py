@@ -8,11 +8,11 @@ import jinja2
 import numpy as np
 
 from ...kernels.arrays import Array
-from ..results import Cell, Comparison
+from ..results import Cell, Comparison, Record
 from ..scoring.accumulator import SEGMENTS, as_base64, thumbnail
 from ..scoring.metrics import Counts
-from ..scoring.summary import grouped
-from .tables import NoiseLevel, against_noise, levels
+from ..scoring.summary import grouped, measured
+from .tables import NoiseLevel, Table, against_noise, best_first, levels
 
 _PICTURE_BUDGET = 24_000_000  # Bytes. A large comparison shows fewer frames of each sequence.
 _TYPICAL_FRAME = 30_000  # Bytes of one example frame with its ground truth.
@@ -30,9 +30,7 @@ COLOURS = {
 def as_html(comparison: Comparison) -> str:
     """The whole report."""
     cells, all_levels = comparison.cells, levels(comparison)
-    overview = against_noise(comparison, all_levels)
-    names = {comparison.label(cell.method): cell.method for cell in cells}
-    methods = [names[label] for label in overview.methods]
+    methods = best_first(comparison)
     identities = {cell.method: cell.identity for cell in cells}
     versions: dict[str, str] = {}
     for identity in identities.values():
@@ -41,7 +39,7 @@ def as_html(comparison: Comparison) -> str:
     failed = [cell for cell in cells if cell.finished is None]
     shown = _frames_within_budget(cells)
     data = {
-        "methods": overview.methods,
+        "methods": list(map(comparison.label, methods)),
         "sequences": [
             _pictures(own, shown, comparison.setup.with_frames) for own in sequences.values()
         ],
@@ -55,7 +53,8 @@ def as_html(comparison: Comparison) -> str:
         made=datetime.now().astimezone(),
         data=data,
         levels=all_levels,
-        overview=overview,
+        tabs=_tabs,
+        against_noise=against_noise(comparison, all_levels),
         sequences=[own[0].sequence for own in sequences.values()],
         failures=list(grouped(failed, lambda cell: (cell.method, cell.error)).values()),
         identities=identities,
@@ -91,9 +90,19 @@ def encoded_mask(mask: Array) -> str:
     return as_base64(thumbnail(mask), ".png", [cv2.IMWRITE_PNG_COMPRESSION, 6])
 
 
+def _tabs(level: NoiseLevel) -> list[tuple[str, list[Table]]]:
+    return [
+        ("Overview", [level.ranking()]),
+        ("By sequence", level.by_sequence(for_print=False)),
+        ("CDnet measures", level.cdnet()),
+        ("Per-frame F", level.per_frame(for_print=False)),
+    ]
+
+
 def _frames_within_budget(cells: list[Cell]) -> int:
     finished = [cell.finished["scores"] for cell in cells if cell.finished]
-    masks = sum(len(segment["mask"]) for scores in finished for segment in scores["segments"])
+    segments = (segment for scores in finished for segment in scores["segments"])
+    masks = sum(len(segment["mask"] + segment.get("labels", "")) for segment in segments)
     frames = len({(cell.sequence.name, cell.noise) for cell in cells}) * SEGMENTS * _TYPICAL_FRAME
     return max(1, min(SEGMENTS, SEGMENTS * _PICTURE_BUDGET // (masks + frames)))
 
@@ -125,7 +134,7 @@ def _pictures(cells: list[Cell], shown: int, with_frames: bool) -> dict[str, Any
         }
         for segment, number in zip(chosen, numbers, strict=True)
     ]
-    return {"name": sequence.name, "frames": frames}
+    return {"name": sequence.name, "hasBoxes": bool(sequence.boxes), "frames": frames}
 
 
 def _level(level: NoiseLevel, methods: list[str], shown: int) -> dict[str, Any]:
@@ -139,10 +148,7 @@ def _level(level: NoiseLevel, methods: list[str], shown: int) -> dict[str, Any]:
         "name": str(noise),
         "methods": [
             {
-                "f": summary[method]["mean_f"],
-                "ms": summary[method]["ms_per_frame"],
-                "failed": summary[method]["failed"],
-                **_operating_points(own[method]),
+                **_figures(summary[method], "mean_f", summary[method]["failed"], own[method]),
                 "cells": [_cell(cell, shown) for cell in own[method]],
             }
             for method in methods
@@ -154,14 +160,28 @@ def _cell(cell: Cell, shown: int) -> dict[str, Any]:
     segments = cell.finished["scores"]["segments"] if cell.finished else []
     totals = (Counts(*segment["counts"]) for segment in segments)
     examples = [segments[index] for index in _spread(len(segments), shown)]
+    measure = "recall" if cell.sequence.boxes else "f_measure"
     return {
-        "f": cell.record["f_measure"],
-        "ms": cell.record["ms_per_frame"],
-        **_operating_points([cell]),
-        "failed": int(cell.finished is None),
+        **_figures(cell.record, "f_measure", int(cell.finished is None), [cell]),
         "error": cell.error,
-        "timeline": [round(c.f_measure, 3) if c.tp + c.fp + c.fn else None for c in totals],
-        "examples": [{"counts": one["frame_counts"], "mask": one["mask"]} for one in examples],
+        "timeline": [round(getattr(c, measure), 3) if c.tp + c.fn else None for c in totals],
+        "examples": [
+            {"counts": one["frame_counts"], "mask": one["mask"], "labels": one.get("labels")}
+            for one in examples
+        ],
+    }
+
+
+def _figures(record: Record, f_key: str, failed: int, cells: list[Cell]) -> dict[str, Any]:
+    """What the charts show of one cell, or of the summary of several."""
+    with_f, false_blobs = measured(cells, "f_measure"), record["false_blobs_per_frame"]
+    return {
+        "f": record[f_key],
+        "objectRecall": record["object_recall"],
+        "falseBlobs": None if false_blobs == np.inf else false_blobs,
+        "ms": record["ms_per_frame"],
+        "failed": failed,
+        **(_operating_points(with_f) if with_f else {}),
     }
 
 

@@ -1,13 +1,15 @@
 """Adding up a sequence's scores frame by frame, in memory that does not grow with its length."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import astuple
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Floats, Mask
+from .blobs import BlobMatch
 from .metrics import Counts, count, frame_f_measure, probability_histogram
 
 SEGMENTS = 24
@@ -18,10 +20,11 @@ _THUMBNAIL_SIDE = 480
 class Segment(TypedDict):
     """A run of scored frames, and an example: the one with the most true foreground."""
 
-    counts: tuple[int, ...]  # tp, fp, fn, tn
+    counts: tuple[int, ...]  # tp, fp, fn, tn. For boxes: found, false blobs, missed, 0.
     frame: int
     frame_counts: tuple[int, ...]
     mask: str  # That frame's thumbnail, as a PNG in Base64.
+    labels: NotRequired[str]  # For boxes, the thumbnail of `BlobMatch.picture`'s labels.
 
 
 class Scores(TypedDict):
@@ -37,7 +40,7 @@ class Scores(TypedDict):
 
 def thumbnail(image: Array) -> Array:
     """Every n-th pixel, so that labels stay labels and a frame and its masks line up."""
-    step = -(-max(image.shape[:2]) // _THUMBNAIL_SIDE)
+    step = _step(image)
     return image[::step, ::step].copy()
 
 
@@ -52,7 +55,7 @@ class Accumulator:
     def __init__(self, length: int) -> None:
         self._length, self._added = length, 0
         self._segments = [Counts()] * min(SEGMENTS, length)
-        self._examples: dict[int, tuple[int, Counts, Mask]] = {}
+        self._examples: dict[int, tuple[int, Counts, tuple[Mask, ...]]] = {}
         self._f_sum, self._frames_with_foreground = 0.0, 0
         self._histogram, self._frames_with_probability = np.zeros((2, 256), np.int64), 0
 
@@ -61,27 +64,30 @@ class Accumulator:
     ) -> None:
         """Score one frame. All three arrays are (H, W)."""
         counts = count(mask, ground_truth)
-        segment = self._added * len(self._segments) // self._length
-        self._added += 1
-        self._segments[segment] += counts
-        if area := counts.tp + counts.fn:
+        self._add(number, counts, lambda: (thumbnail(mask),))
+        if counts.tp + counts.fn:
             self._f_sum += frame_f_measure(mask, ground_truth, counts)
             self._frames_with_foreground += 1
-        example = self._examples.get(segment)
-        if example is None or area > example[1].tp + example[1].fn:
-            self._examples[segment] = number, counts, thumbnail(mask)
         if probability is not None:
             self._histogram += probability_histogram(probability, ground_truth)
             self._frames_with_probability += 1
 
+    def add_boxes(self, number: int, mask: Mask, boxes: Array) -> None:
+        """Score one frame's (H, W) mask against its (N, 5) boxes."""
+        match = BlobMatch(mask, boxes)
+        self._add(number, match.counts, lambda: match.picture(_step(mask)))
+
+    def _add(self, number: int, counts: Counts, draw: Callable[[], tuple[Mask, ...]]) -> None:
+        segment = self._added * len(self._segments) // self._length
+        self._added += 1
+        self._segments[segment] += counts
+        example = self._examples.get(segment)
+        if example is None or counts.tp + counts.fn > example[1].tp + example[1].fn:
+            self._examples[segment] = number, counts, draw()
+
     def scores(self) -> Scores:
         """The totals, without the costs."""
-        segments = [
-            Segment(counts=astuple(total), frame=number, frame_counts=astuple(own), mask=_png(mask))
-            for total, (number, own, mask) in zip(
-                self._segments, self._examples.values(), strict=True
-            )
-        ]
+        segments = list(map(_segment, self._segments, self._examples.values()))
         # A curve from only some of the frames would not be comparable.
         has_curve = self._frames_with_probability == self._length
         return Scores(
@@ -94,6 +100,15 @@ class Accumulator:
         )
 
 
-def _png(mask: Mask) -> str:
-    options = [cv2.IMWRITE_PNG_BILEVEL, 1, cv2.IMWRITE_PNG_COMPRESSION, 6]
-    return as_base64((mask == 255).view(np.uint8), ".png", options)
+def _step(image: Array) -> int:
+    return int(-(-max(image.shape[:2]) // _THUMBNAIL_SIDE))
+
+
+def _segment(total: Counts, example: tuple[int, Counts, tuple[Mask, ...]]) -> Segment:
+    number, own, (mask, *labels) = example
+    options = [cv2.IMWRITE_PNG_COMPRESSION, 6]
+    png = as_base64((mask == 255).view(np.uint8), ".png", [cv2.IMWRITE_PNG_BILEVEL, 1, *options])
+    segment = Segment(counts=astuple(total), frame=number, frame_counts=astuple(own), mask=png)
+    if labels:
+        segment["labels"] = as_base64(labels[0], ".png", options)
+    return segment

@@ -60,8 +60,9 @@ def score_method(
     two_pass: bool = False,
 ) -> Scores:
     """Give these frames of `sequence` to a new subtractor, and score those with ground truth."""
-    frames = sequence.frames(numbers)
-    first = next(frames)  # Before the meter, so that the decoder is not counted as memory.
+    # Both are read before the meter starts, so that a decoder is not counted as memory.
+    _, frames = sequence.shape, sequence.frames(numbers)
+    first = next(frames)
     meter, accumulator, peak = CostMeter(), Accumulator(len(sequence.ground_truth_files)), 0
     subtractor = create()
     if two_pass:
@@ -73,10 +74,8 @@ def score_method(
             mask[mask == shadow] = OPENCV_SHADOW
         mask = as_result(mask)
         peak = max(peak, int(mask.max()))
-        if path := sequence.ground_truth_files.get(number):
-            labels = sequence.ground_truth(number)
-            require_size(labels, path, frame.shape, "its frame")
-            accumulator.add(number, mask, labels, _probability(subtractor, labels))
+        if number in sequence.ground_truth_files:
+            _add(accumulator, sequence, number, mask, subtractor)
         on_mask(number, mask)
     if peak not in _USUAL_PEAKS:
         raise InputError(f"its masks reach {peak}, but only 255, 1 or True is foreground")
@@ -88,10 +87,10 @@ def score_method(
 def score_masks(files: Mapping[int, Path], sequence: Sequence, on_mask: OnMask) -> Scores:
     """Score the masks that another program wrote, given by frame number."""
     reader, accumulator, peak = MaskReader(files.values()), Accumulator(len(files)), 0
-    for number, path in sequence.ground_truth_files.items():
-        mask, labels = reader.result(files[number]), sequence.ground_truth(number)
-        require_size(mask, files[number], labels.shape, path.name)
-        accumulator.add(number, mask, labels)
+    for number, path in files.items():
+        mask = reader.result(path)
+        require_size(mask, path, sequence.shape, "its frame")
+        _add(accumulator, sequence, number, mask)
         peak = max(peak, int(mask.max()))
         on_mask(number, mask)
     if peak not in _USUAL_PEAKS:
@@ -100,19 +99,29 @@ def score_masks(files: Mapping[int, Path], sequence: Sequence, on_mask: OnMask) 
     return _checked_scores(accumulator, sequence)
 
 
+def _add(
+    accumulator: Accumulator, sequence: Sequence, number: int, mask: Mask, subtractor: Any = None
+) -> None:
+    if sequence.boxes:
+        inside = mask if sequence.outside is None else mask * ~sequence.outside
+        accumulator.add_boxes(number, inside, sequence.boxes_in(number))
+    else:
+        accumulator.add(number, mask, sequence.ground_truth(number), _probability(subtractor, mask))
+
+
 def _checked_scores(accumulator: Accumulator, sequence: Sequence) -> Scores:
     scores = accumulator.scores()
-    if not any(scores["counts"]):
+    if not (sequence.boxes or any(scores["counts"])):
         folder = next(iter(sequence.ground_truth_files.values())).parent
         raise DatasetError(f"every pixel in {folder} is unknown or outside the region of interest")
     return scores
 
 
-def _probability(subtractor: Any, labels: Mask) -> Floats | None:
+def _probability(subtractor: Any, mask: Mask) -> Floats | None:
     getter = getattr(subtractor, "getForegroundProbability", None)
     if getter is None or (given := getter()) is None:
         return None
     probability = np.asarray(given, np.float32)
-    if probability.shape != labels.shape or not 0 <= probability.min() <= probability.max() <= 1:
-        raise InputError(f"getForegroundProbability must return {labels.shape} values from 0 to 1")
+    if probability.shape != mask.shape or not 0 <= probability.min() <= probability.max() <= 1:
+        raise InputError(f"getForegroundProbability must return {mask.shape} values from 0 to 1")
     return probability

@@ -14,6 +14,14 @@ from .metrics import MEASURES
 Key = TypeVar("Key", bound=Hashable)
 
 _RESAMPLES = 2000
+# What orders the methods, with the sign that puts the best first. A later one breaks ties.
+_ORDER = {
+    "mean_f": -1,
+    "object_recall": -1,
+    "false_blobs_per_frame": 1,
+    "empty_fpr": 1,
+    "failed": 1,
+}
 
 
 def grouped(cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list[Cell]]:
@@ -25,19 +33,30 @@ def grouped(cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list
 
 
 def summarise(cells: list[Cell]) -> list[Record]:
-    """One record for each noise level and method. Within a level the highest mean F is first."""
+    """One record for each noise level and method. Within a level the best is first."""
     rank_of = ranks(cells)
     records = []
     for level in grouped(cells, lambda cell: cell.noise).values():
         rows = [_summary(own, rank_of) for own in grouped(level, lambda c: c.method).values()]
-        records += sorted(rows, key=lambda row: (-row["mean_f"], row["failed"]))
+        records += sorted(rows, key=lambda row: standing([row]))
     return records
+
+
+def standing(rows: list[Record]) -> list[float]:
+    """A key that sorts methods from best to worst, given the summary rows of one."""
+    return [sum(sign * (row[name] or 0) for row in rows) for name, sign in _ORDER.items()]
+
+
+def measured(cells: Iterable[Cell], name: str) -> list[Cell]:
+    """The cells whose ground truth defines this measure."""
+    return [cell for cell in cells if cell.record[name] is not None]
 
 
 def ranks(cells: list[Cell]) -> dict[int, float]:
     """By `id` of each cell, its rank in per-frame F among the methods. Ties share the mean rank."""
     found: dict[int, float] = {}
-    for competitors in grouped(cells, lambda cell: (cell.noise, cell.sequence.name)).values():
+    ranked = measured(cells, "f_per_frame")
+    for competitors in grouped(ranked, lambda cell: (cell.noise, cell.sequence.name)).values():
         scores = np.array(
             [cell.record["f_per_frame"] if cell.finished else -1 for cell in competitors]
         )
@@ -47,31 +66,35 @@ def ranks(cells: list[Cell]) -> dict[int, float]:
 
 
 def _summary(cells: list[Cell], rank_of: dict[int, float]) -> Record:
-    def column(name: str) -> list[float]:
-        return [cell.record[name] for cell in cells]
+    def mean(name: str, by_category: bool = False) -> float | None:
+        own = measured(cells, name)
+        # CDnet averages within each category first, so that each category weighs the same.
+        sizes = Counter(cell.sequence.category for cell in own)
+        weights = [1 / sizes[cell.sequence.category] for cell in own] if by_category else None
+        return fmean([cell.record[name] for cell in own], weights) if own else None
 
-    def overall(name: str, combine: Callable[[list[float]], float]) -> float | None:
-        return None if None in column(name) else combine(column(name))
+    def cost(name: str, combine: Callable[[list[float]], float]) -> float | None:
+        values = [cell.record[name] for cell in cells]
+        return None if None in values else combine(values)
 
-    # CDnet averages within each category first, so that each category weighs the same.
-    sizes = Counter(cell.sequence.category for cell in cells)
-    weights = [1 / sizes[cell.sequence.category] for cell in cells]
-    low, high = _interval(cells)
-    has_curve = any(cell.curve for cell in cells)
+    with_f = measured(cells, "f_measure")
+    low, high = _interval(with_f) if with_f else (None, None)
+    has_curves = any(c.curve for c in with_f) and measured(with_f, "best_f") == with_f
     return {
         "method": cells[0].method,
         "noise": cells[0].record["noise"],
-        "mean_f": fmean(column("f_measure")),
+        "mean_f": mean("f_measure"),
         "mean_f_low": low,
         "mean_f_high": high,
-        **{name: fmean(column(name), weights) for name in MEASURES},
-        "f_per_frame": fmean(column("f_per_frame")),
-        "rank_sum": sum(rank_of[id(cell)] for cell in cells),
-        "best_f": overall("best_f", fmean) if has_curve else None,
-        "ms_per_frame": overall("ms_per_frame", fmean),
-        "peak_memory_mb": overall("peak_memory_mb", max),
+        **{name: mean(name, by_category=True) for name in MEASURES},
+        "f_per_frame": mean("f_per_frame"),
+        "rank_sum": sum(rank_of[id(cell)] for cell in with_f) or None,
+        "best_f": mean("best_f") if has_curves else None,
+        "ms_per_frame": cost("ms_per_frame", fmean),
+        "peak_memory_mb": cost("peak_memory_mb", max),
         "failed": sum(cell.finished is None for cell in cells),
         "passes": cells[0].passes,
+        **{name: mean(name) for name in ("object_recall", "false_blobs_per_frame", "empty_fpr")},
     }
 
 

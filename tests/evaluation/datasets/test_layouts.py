@@ -13,6 +13,13 @@ from bgs_plugins.evaluation.datasets import find_sequences
 PALETTE = [(128 * (i & 1), 64 * (i & 2), 32 * (i & 4)) for i in range(255)] + [(224, 224, 192)]
 
 
+def whole(row):
+    """A mask of the toy's size whose top row starts with `row`."""
+    mask = np.zeros((*toy.SHAPE, *np.shape(row)[1:]), np.uint8)
+    mask[0, : len(row)] = row
+    return mask
+
+
 def names(dataset):
     return [(one.category, one.name) for one in find_sequences(dataset)]
 
@@ -25,16 +32,16 @@ def test_lasiesta(tmp_path, nested):
         home = root / name if nested else root
         write_sequence(home, f"{name}/{name}-{{}}.bmp", f"{name}-GT/{name}-GT_{{}}.png")
         (home / f"{name}.xml").write_text("<static/>")
-        save(home / f"{name}-GT/{name}-GT_10.png", np.uint8([rgb])[..., ::-1])
-        save(home / f"{name}-GT/{name}-GT_11.png", np.uint8([[rgb[0], *rgb[4:]]]))
-        save(home / f"{name}-GT/{name}-GT_12.png", np.uint8([[rgb[0], rgb[5]]]))
+        save(home / f"{name}-GT/{name}-GT_10.png", whole(rgb)[..., ::-1])
+        save(home / f"{name}-GT/{name}-GT_11.png", whole([rgb[0], *rgb[4:]]))
+        save(home / f"{name}-GT/{name}-GT_12.png", whole([rgb[0], rgb[5]]))
 
     assert names(root) == [("LASIESTA", "I_SI_01"), ("LASIESTA", "O_CL_02")]
     (sequence,) = find_sequences(home / "O_CL_02")
     assert sequence.frame_files[2].name == "O_CL_02-2.bmp"
     assert np.array_equal(sequence.ground_truth(2), toy.truth(1))
-    labels = [sequence.ground_truth(number)[0].tolist() for number in (10, 11, 12)]
-    assert labels == [[0, 255, 255, 255, 255, 170], [0, 255, 170], [0, 170]]
+    labels = [sequence.ground_truth(number)[0, :6].tolist() for number in (10, 11, 12)]
+    assert labels == [[0, 255, 255, 255, 255, 170], [0, 255, 170, 0, 0, 0], [0, 170, 0, 0, 0, 0]]
 
 
 def test_wallflower(tmp_path):
@@ -54,7 +61,7 @@ def test_davis(tmp_path, masks):
     for place in ("480p/bear", "480p/car-turn", "1080p/bear"):
         patterns = f"JPEGImages/{place}/{{:05d}}.jpg", f"{masks}/{place}/{{:05d}}.png"
         write_sequence(root, *patterns, first=0, length=3)
-    objects = Image.fromarray(np.uint8([[0, 1, 2, 7, 255]]))
+    objects = Image.fromarray(whole([0, 1, 2, 7, 255]))
     objects.putpalette(np.ravel(PALETTE).tolist())
     objects.save(root / masks / "480p/bear/00002.png")
 
@@ -63,7 +70,7 @@ def test_davis(tmp_path, masks):
     assert names(root / "JPEGImages/1080p") == [("1080p", "bear")]
     (sequence,) = find_sequences(root / "JPEGImages/480p/bear")
     assert np.array_equal(sequence.ground_truth(1), toy.truth(1))
-    assert sequence.ground_truth(2).tolist() == [[0, 255, 255, 255, 170]]
+    assert sequence.ground_truth(2)[0, :5].tolist() == [0, 255, 255, 255, 170]
 
     save(root / "JPEGImages/480p/dog/00000.jpg", toy.frame(0))
     with pytest.raises(InputError, match="dog has frames, but there are no masks"):

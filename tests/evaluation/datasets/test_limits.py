@@ -52,7 +52,7 @@ def test_cdnets_illustration_is_no_region(dataset):
         ({"ROI.bmp": REGION, "ROI.png": ~REGION}, "different regions"),
         (
             {"ROI.bmp": np.hstack([REGION, REGION])},
-            r"ROI\.bmp is 64x24, but gt000001\.png is 32x24",
+            r"ROI\.bmp is 64x24, but the first frame is 32x24",
         ),
     ],
 )

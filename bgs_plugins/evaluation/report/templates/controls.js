@@ -68,9 +68,9 @@ new ResizeObserver(([{ target }]) =>
 
 find("#charted").onchange = ({ target }) => { state.charted = Number(target.value); drawCharts(); };
 find("#viewed").onchange = ({ target }) => viewSequence(Number(target.value));
-for (const score of findAll(".by-sequence td:not(:last-child)")) {
+for (const score of findAll("td[data-sequence]")) {
   score.title = "Show its frames";
-  score.onclick = () => { viewSequence(score.cellIndex - 1); find("#viewer").scrollIntoView(); };
+  score.onclick = () => { viewSequence(data.sequences.findIndex(({ name }) => name === score.dataset.sequence)); find("#viewer").scrollIntoView(); };
 }
 find("#position").oninput = ({ target }) => goTo(Number(target.value));
 find("#size").oninput = ({ target }) => find("#tiles").style.setProperty("--size", `${target.value}px`);
