@@ -1,14 +1,17 @@
 """The project's Numba options, in one place."""
 
 import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import shutil
+import threading
+from collections.abc import Callable
+from functools import partial
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
-from .cache import KernelCache
+from .cache import Locator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,13 +23,21 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz", "arcp", "afn", "nnan"},
 }
+_settings_lock = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call. It releases the GIL and must not be given NaN."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function, _OPTIONS)
-    dispatcher.compile = _collector_paused()(dispatcher.compile)
+    locator = Locator.from_function(function, function.__code__.co_filename)
+    with _settings_lock:  # Numba reads this setting only here, so the user's own can return.
+        users = numba.config.CACHE_LOCATOR_CLASSES
+        numba.config.CACHE_LOCATOR_CLASSES = f"{Locator.__module__}.{Locator.__name__}"
+        try:
+            dispatcher = numba.njit(cache=bool(locator), **_OPTIONS)(function)
+        finally:
+            numba.config.CACHE_LOCATOR_CLASSES = users
+    if locator and is_jitted(dispatcher):
+        dispatcher.compile = partial(_compile, dispatcher.compile, locator)
     return cast(Function, dispatcher)
 
 
@@ -35,13 +46,15 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The compiler makes so many objects that the cycle collector would take 10% of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def _compile(load_or_compile: Callable[[Any], Any], locator: Locator, signature: Any) -> Any:
+    was_collecting = gc.isenabled()
+    gc.disable()  # The compiler makes so many objects that this would take 10% of its time.
     try:
-        yield
+        return load_or_compile(signature)
+    except (OSError, EOFError, UnpicklingError):
+        # A file is damaged, or the disk is full. What did compile is not compiled again.
+        shutil.rmtree(locator.folder, ignore_errors=True)
+        return load_or_compile(signature)
     finally:
-        if was_enabled:
+        if was_collecting:
             gc.enable()
