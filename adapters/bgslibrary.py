@@ -1,8 +1,5 @@
 """Every algorithm of the installed BGSLibrary, as the family `bgslibrary.<Name>`."""
 
-import shutil
-import subprocess
-import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
@@ -16,10 +13,10 @@ from bgs_plugins.contract.errors import InputError
 from bgs_plugins.contract.inputs import Call
 from bgs_plugins.contract.parameters import Parameter
 from bgs_plugins.kernels.arrays import Array, Image, Mask
-from bgs_plugins.processes.channel import Disconnected, Process, Server
+from bgs_plugins.processes.isolation import Child, Failure
 
+from . import bgslibrary_child as library
 from .base import Adapter
-from .bgslibrary_child import Usage
 
 _HOW_TO_GET = (
     "install CMake, a C++ compiler and OpenCV's C++ files (Debian: cmake g++ libopencv-dev), "
@@ -78,9 +75,9 @@ class BGSLibraryAdapter(Adapter):
 
     algorithm: ClassVar[str]
 
-    usage: Usage | None = None
+    usage: library.Usage | None = None
     """The last frame's cost in the child, which this process's clocks and memory do not show."""
-    _child: Server | None = None
+    _child: Child | None = None
 
     def _subtract(self, image: Image, call: Call) -> Mask:
         if call.learning_rate == 1:
@@ -93,11 +90,11 @@ class BGSLibraryAdapter(Adapter):
             if self._child is None:
                 self._child = _start_child()
                 fixed = {key: value for key, value in _FIXED.items() if value is not None}
-                _ask(self._child, "build", self.algorithm, fixed | self._values)
-            mask, self.usage = _ask(self._child, "apply", image)
-        except InputError as error:
+                self._child.call(partial(library.build, self.algorithm, fixed | self._values))
+            mask, self.usage = self._child.call(partial(library.apply, image))
+        except Failure as failure:
             size = f"{image.shape[1]}x{image.shape[0]}"
-            raise InputError(f"{self!r} failed on a {size} frame: {error}") from None
+            raise InputError(f"{self!r} failed on a {size} frame: {failure.args[0]}") from None
         if starting and self.algorithm in _RETURNS_UNINITIALISED:
             mask = None
         return _as_mask(mask, image.shape[:2])
@@ -106,10 +103,10 @@ class BGSLibraryAdapter(Adapter):
         if self._child is None or self.algorithm in _RETURNS_UNINITIALISED:
             return None
         try:
-            background: Array | None = _ask(self._child, "background")[0]
-        except BaseException:  # An exchange that broke off leaves the pipe out of step.
+            background: Array | None = self._child.call(library.background)
+        except Failure as failure:
             self.clear()
-            raise
+            raise InputError(f"{self!r} failed to give its background: {failure.args[0]}") from None
         # Algorithms that keep no picture return nothing, or all zeros.
         return background if background is not None and background.any() else None
 
@@ -122,34 +119,10 @@ class BGSLibraryAdapter(Adapter):
         self.clear()
 
 
-def _start_child() -> Server:
-    folder, threads = tempfile.mkdtemp(prefix="bgslibrary-"), str(max(1, cv2.getNumThreads()))
+def _start_child() -> Child:
+    threads = str(max(1, cv2.getNumThreads()))
     limits = {"OPENCV_FOR_THREADS_NUM": threads, "OMP_NUM_THREADS": threads}
-    return Server(
-        Usage.__module__,
-        folder,
-        {**limits, "OPENBLAS_NUM_THREADS": "1"},
-        on_close=partial(_kill_child, folder),
-        cwd=folder,
-        stderr=subprocess.DEVNULL,
-    )
-
-
-def _kill_child(folder: str, process: Process) -> None:
-    process.kill()
-    process.wait()
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def _ask(child: Server, request: str, *arguments: Any) -> tuple[Any, Usage]:
-    """Call a method of the child's `Host`. A failure or crash there is an error here."""
-    try:
-        error, result, usage = child.ask((request, arguments))
-    except Disconnected as ending:
-        raise InputError(f"the library's process {ending}") from None
-    if error:
-        raise InputError(error)
-    return result, usage
+    return Child({**limits, "OPENBLAS_NUM_THREADS": "1"})
 
 
 def _as_mask(result: Array | None, shape: tuple[int, ...]) -> Mask:
@@ -186,13 +159,10 @@ def _adapter(algorithm: str, reported: Mapping[str, str]) -> type[BGSLibraryAdap
 def _installed() -> dict[str, type[BGSLibraryAdapter]]:
     if find_spec("pybgs") is None:
         raise InputError(f"BGSLibrary is not installed: {_HOW_TO_GET}")
-    child = _start_child()
     try:
-        described = _ask(child, "describe")[0]
-    except InputError as error:
-        raise InputError(f"BGSLibrary is installed, but does not load: {error}") from None
-    finally:
-        child.close()
+        described = _start_child().call(library.describe)
+    except Failure as failure:
+        raise InputError(f"BGSLibrary is installed, but does not load: {failure.args[0]}") from None
     return {name: _adapter(name, described[name]) for name in sorted(described)}
 
 

@@ -48,14 +48,9 @@ def rows(name: str) -> list[Row]:
     factory = registry.factory(name)
     if isinstance(factory, type) and issubclass(factory, Configurable):
         return [_row(parameter) for parameter in factory.parameters.values()]
-    try:
-        arguments = inspect.signature(factory).parameters.values()
-    except ValueError:  # Compiled functions have no signature.
-        return []
     return [
         Row(one.name, "required" if one.default is one.empty else _written(one.default), "", "")
-        for one in arguments
-        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
+        for one in registry.arguments(name)
     ]
 
 

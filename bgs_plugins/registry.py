@@ -1,5 +1,6 @@
 """Methods by name: our own, other packages' entry points, and those registered at run time."""
 
+import inspect
 import os
 import pkgutil
 import warnings
@@ -95,15 +96,34 @@ def factory(name: str) -> Factory:
     if name in _registered:
         return _registered[name]
     # An entry point that is a mapping is a family, whose members are named `family.member`.
-    family, _, member = name.partition(".")
-    if entry := _entry_points().get(name) or _entry_points().get(family):
+    if entry := _entry_of(name):
         loaded = _load(entry)
         if isinstance(loaded, Mapping):
-            if (found := loaded.get(member)) is not None:
+            if (found := loaded.get(name.partition(".")[2])) is not None:
                 return cast(Factory, found)
         elif entry.name == name:
             return cast(Factory, loaded)
     raise unknown_name("method", name, methods())
+
+
+def arguments(name: str) -> list[inspect.Parameter]:
+    """The arguments that the factory of method `name` takes by keyword."""
+    method = factory(name)
+    try:
+        found = inspect.signature(method).parameters.values()
+    except ValueError:  # Compiled functions have no signature.
+        return []
+    return [one for one in found if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+
+
+def provider_version(name: str) -> dict[str, str]:
+    """The name and version of the package whose entry point provides method `name`, if any."""
+    entry = _entry_of(name)
+    return {entry.dist.name: entry.dist.version} if entry and entry.dist else {}
+
+
+def _entry_of(name: str) -> EntryPoint | None:
+    return _entry_points().get(name) or _entry_points().get(name.partition(".")[0])
 
 
 @cache

@@ -101,7 +101,6 @@ def compare(
         from .report.outputs import write_outputs
 
         write_outputs(comparison, output)
-        output.finish()
     return comparison
 
 

@@ -16,7 +16,7 @@ import cv2
 from ..contract.errors import InputError
 from ..media.source import Source
 from ..processes.isolation import Failure, step
-from ..processes.pool import WorkerPool, usable_cores
+from ..processes.pool import WorkerPool
 from .events import Event
 from .outputs.destinations import Destinations
 from .outputs.records import BoxFile, EventFile
@@ -125,13 +125,6 @@ def scan_all(
                     caller.on_event(event)
             _add_counts(total, result)
     return total
-
-
-def worker_count(jobs: int | None) -> int:
-    """How many recordings to scan at once."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {jobs}")
-    return jobs or usable_cores()
 
 
 def _try_first_frame(

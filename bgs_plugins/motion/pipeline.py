@@ -16,8 +16,9 @@ from ..contract.errors import InputError
 from ..media.reader import Input, read
 from ..media.source import Source
 from ..plugins import PluginFile, PortableMethod
+from ..processes.pool import worker_count
 from ..spec import parse_spec
-from .batch import scan_all, worker_count
+from .batch import scan_all
 from .detection import Detection
 from .events import Event, EventRules
 from .outputs.destinations import Destinations

@@ -1,40 +1,40 @@
-"""Calling a function in a process of its own, so that a crash or hang ends only that call.
+"""Calling functions in another process, so that a crash or hang ends only that call.
 
-A supervisor process imports the slow libraries once, then starts a fresh child for each call
-and watches it.
+loky starts the process, because `multiprocessing` would run the caller's script again.
 """
 
 import contextlib
 import faulthandler
-import gc
 import importlib
+import math
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import sys
 import tempfile
+import threading
 import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection, wait
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from ..contract.errors import InputError
-from ..contract.inputs import MAX_PIXELS
-from .channel import Channel, Disconnected, Server, connect_to_parent, describe_exit
 
 Result = TypeVar("Result")
 ErrorTypes = type[InputError] | tuple[type[InputError], ...]
 
+CAN_FORK = sys.platform == "linux"  # Elsewhere it is not safe once system libraries are loaded.
+
 _POLL_SECONDS = 0.2
 _LOG_TAIL = 4000
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),  # Refused from the header, before decoding.
-}
+_ANSWERED = 113  # The exit status of a fork that has sent its answer. Few programs use it.
 
-_steps: Any = None  # In a child: the counter that its supervisor watches.
+_starting = threading.Lock()
+_caller: Connection | None = None  # In a child: where its steps and answers go.
 
 
 class Failure(Exception):
@@ -43,134 +43,156 @@ class Failure(Exception):
 
 def step() -> None:
     """Show that the isolated call is making progress."""
-    if _steps is not None:
-        _steps.value += 1
+    if _caller:
+        _caller.send(None)
 
 
-class Supervisor:
-    """Runs one call at a time. `preload` names a module that every call would import."""
+class Child:
+    """A process that runs one call at a time, until one fails or this object is closed or freed.
 
-    def __init__(self, preload: str, timeout: float) -> None:
-        self._preload, self._timeout = preload, timeout
-        self._server: Server | None = None
+    Its output and temporary files go to a folder that ends with it. With `preload`, it imports that
+    module and, if `CAN_FORK`, runs each call in a fork: a fresh process at little cost.
+    """
+
+    def __init__(self, environment: Mapping[str, str], preload: str | None = None) -> None:
+        from loky.backend import get_context  # Listing the methods need not wait for it.
+
+        # A Dask worker may have no children, lest they outlive it. Ours do not: see `lifeline`.
+        multiprocessing.current_process().daemon = False
+        self._folder, self._owner = Path(tempfile.mkdtemp(prefix="bgs-")), os.getpid()
+        (self._folder / "log").touch()
+        self._connection, caller = multiprocessing.Pipe()
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        arguments = caller, lifeline, self._folder, preload
+        loky = get_context("loky")
+        self.process = loky.Process(target=_serve, args=arguments, env=environment, daemon=True)
+        with caller, lifeline, _starting, _without_working_folder():
+            self.process.start()
+        self.close = weakref.finalize(self, _close, self.process, self._folder, self._owner)
 
     def call(
         self,
         function: Callable[[], Result],
-        reraised: ErrorTypes = InputError,
+        reraised: ErrorTypes = (),
+        timeout: float = math.inf,
         on_steps: Callable[[int], None] = lambda steps: None,
     ) -> Result:
-        """Return `function()`. Any error but those in `reraised` becomes a `Failure`.
+        """Return `function()`, unless `timeout` seconds pass without a `step()`.
 
-        `on_steps` gets the count of `step()` calls five times a second, and may raise to cancel.
+        Any error but those in `reraised` becomes a `Failure`. `on_steps` gets the count of steps at
+        least five times a second, and may raise to cancel.
         """
-
-        def is_progress(reply: int | bytes) -> bool:
-            if isinstance(reply, int):
-                on_steps(reply)
-            return isinstance(reply, int)
-
-        # In a group of its own, it outlives a killed caller long enough to end the child.
-        group = None if sys.platform == "win32" else 0
-        if self._server is None:
-            self._server = Server(__name__, self._preload, _ENVIRONMENT, process_group=group)
+        if os.getpid() != self._owner:
+            raise Failure("its process was started before this one forked", "")
         try:
-            reply = self._server.ask((pickle.dumps(function), reraised, self._timeout), is_progress)
-        except Disconnected as ending:
-            self.close()
-            raise Failure(f"its supervisor {ending}", "") from None
+            error, result = self._ask(pickle.dumps((function, reraised)), timeout, on_steps)
+            if isinstance(error, str):
+                output = (self._folder / "log").read_bytes()[-_LOG_TAIL:]
+                raise Failure(error, output.decode(errors="replace"))
         except BaseException:
             self.close()
             raise
-        error, result = pickle.loads(reply)
         if error:
             raise error
         return result  # type: ignore[no-any-return]
 
-    def close(self) -> None:
-        """End the supervisor, which ends its child on finding the pipes closed."""
-        if server := self._server:
-            self._server = None
-            server.close()
+    def _ask(self, request: bytes, timeout: float, on_steps: Callable[[int], None]) -> Any:
+        """The error, as an exception or as one line, and the result."""
+        steps, idle = -1, -math.inf  # The first step says that the call has begun.
+        # Polls are counted instead of time, so that a suspended machine is not a hang.
+        with contextlib.suppress(EOFError, ConnectionError):
+            self._connection.send_bytes(request)
+            while idle < timeout:
+                if not self._connection.poll(_POLL_SECONDS):
+                    idle += _POLL_SECONDS
+                elif answer := self._connection.recv():
+                    return answer
+                else:
+                    steps, idle = steps + 1, 0
+                on_steps(max(steps, 0))
+            return f"hung: no progress in {timeout:g} s", None
+        self.process.join()
+        return _describe_exit(self.process.exitcode), None
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-
-def serve(preload: str) -> None:
-    """The supervisor: answer calls until the caller closes the pipes or dies."""
-    caller = connect_to_parent()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # So that the child is ended too.
-    if hasattr(os, "register_at_fork"):
-        # A child that kept the pipe open would hide this process's death from the caller.
-        os.register_at_fork(after_in_child=caller.outgoing.close)
-    importlib.import_module(preload)
-    gc.freeze()  # Children then share these objects' pages instead of copying them.
+@contextlib.contextmanager
+def _without_working_folder() -> Iterator[None]:
+    """A new Python would import a `random.py` from there. So would loky's resource trackers."""
+    before, os.environ["PYTHONSAFEPATH"] = os.environ.get("PYTHONSAFEPATH", ""), "1"
     try:
-        while True:
-            caller.send(_watch(caller, *caller.receive()))
-    except Disconnected:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before
+
+
+def _close(process: Any, folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked copy of the caller must leave the child alone.
+        _kill_group(process.pid)
+        process.terminate()
+        process.join()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _kill_group(leader: int) -> None:
+    """End all that a child has started, if it leads a process group."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
+
+
+def _serve(caller: Connection, lifeline: Connection, folder: Path, preload: str | None) -> None:
+    """The child: answer calls for as long as the caller lives."""
+    global _caller
+    _caller, tempfile.tempdir = caller, str(folder)
+    # A plug-in may start processes and scripts, as any program may.
+    multiprocessing.current_process().daemon = False
+    os.environ.pop("PYTHONSAFEPATH")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle.
+    log = os.open(folder / "log", os.O_WRONLY | os.O_APPEND)
+    for stream, file in enumerate((os.open(os.devnull, os.O_RDONLY), log, log)):
+        os.dup2(file, stream)
+    sys.stdout = sys.stderr  # Which holds no line back.
+    faulthandler.enable()
+
+    def end_with_caller() -> NoReturn:
+        with contextlib.suppress(OSError):
+            lifeline.poll(None)  # Nothing is sent, so this returns when the other end has gone.
+        shutil.rmtree(folder, ignore_errors=True)
+        _kill_group(os.getpid())
         os._exit(0)
 
-
-def _watch(caller: Channel, function: bytes, reraised: ErrorTypes, timeout: float) -> bytes:
-    """Run a child to its end, and return the pickled (error, result)."""
-    # Only on Linux is it safe to fork once system libraries are loaded.
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    steps, (answers, answer) = context.RawValue("q", 0), context.Pipe(duplex=False)
-    with tempfile.TemporaryDirectory(prefix="bgs-", ignore_cleanup_errors=True) as folder:
-        log = Path(folder, "log")
-        log.touch()
-        child = context.Process(target=_run, args=(function, reraised, steps, answer, log))
-        child.start()
-        try:
-            # Polls are counted instead of time, so that a suspended machine is not a hang.
-            seen, idle = 0, 0.0
-            while idle < timeout and not wait([answers, child.sentinel], _POLL_SECONDS):
-                if not child.is_alive():  # A process that it started can hold the sentinel open.
-                    break
-                seen, idle = steps.value, 0 if steps.value != seen else idle + _POLL_SECONDS
-                caller.send(seen)
-            reply = answers.recv() if answers.poll() else None
-        finally:
-            if sys.platform != "win32":
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
-            child.kill()
-            child.join()
-        if isinstance(reply, bytes):
-            return reply
-        hang = f"hung: no progress in {timeout:g} s"
-        reason = reply or (hang if idle >= timeout else describe_exit(child.exitcode))
-        with log.open("rb") as output:
-            output.seek(max(0, log.stat().st_size - _LOG_TAIL))
-            return pickle.dumps((Failure(reason, output.read().decode(errors="replace")), None))
+    threading.Thread(target=end_with_caller, daemon=True).start()
+    if preload and sys.platform != "win32":
+        os.setpgid(0, 0)
+        importlib.import_module(preload)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while request := caller.recv_bytes():
+            os.ftruncate(log, 0)
+            step()
+            if not (preload and CAN_FORK):
+                caller.send_bytes(_answer(request))
+            elif not (fork := os.fork()):
+                caller.send_bytes(_answer(request))
+                os._exit(_ANSWERED)
+            elif (status := os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])) != _ANSWERED:
+                caller.send((_describe_exit(status), None))
+    end_with_caller()
 
 
-def _run(function: bytes, reraised: ErrorTypes, steps: Any, answer: Connection, log: Path) -> None:
-    """The child. It answers with the pickled (error, result), or with a line on its failure."""
-    global _steps
-    _steps = steps
-    if sys.platform != "win32":
-        os.setpgid(0, 0)  # Whatever it starts is ended with it.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    output = os.open(log, os.O_WRONLY | os.O_APPEND)
-    for stream in (1, 2):
-        os.dup2(output, stream)
-    sys.stdout = sys.stderr  # Which holds no line back.
-    # Temporary files go with the supervisor's folder, however this process ends.
-    tempfile.tempdir = str(log.parent)
-    faulthandler.enable()
+def _answer(request: bytes) -> bytes:
+    reraised: ErrorTypes = ()
     try:
-        answer.send(pickle.dumps((None, pickle.loads(function)())))
+        function, reraised = pickle.loads(request)
+        return pickle.dumps((None, function()))
     except reraised as error:
-        answer.send(pickle.dumps((error, None)))
+        return pickle.dumps((error, None))
     except BaseException as error:
         traceback.print_exc()
-        answer.send(describe_error(error))
+        return pickle.dumps((describe_error(error), None))
+
+
+def _describe_exit(status: int) -> str:
+    return f"crashed: {signal.strsignal(-status)}" if status < 0 else f"exited with status {status}"
 
 
 def describe_error(error: BaseException) -> str:

@@ -1,15 +1,17 @@
 """Running tasks in parallel, each in a fresh process: on this machine, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Self, TypeVar
 
+from loky import cpu_count
+
 from ..contract.errors import InputError
-from .isolation import ErrorTypes, Failure, Supervisor
+from ..contract.inputs import MAX_PIXELS
+from .isolation import CAN_FORK, Child, ErrorTypes, Failure
 
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
@@ -19,9 +21,13 @@ Progress = Callable[[int, int], None]
 DEFAULT_TIMEOUT = 300.0  # Seconds for one frame, which may include compiling a method.
 _CONNECT_SECONDS = 10
 _PROGRESS_SECONDS = 0.25
+_ENVIRONMENT = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "OPENCV_IO_MAX_IMAGE_PIXELS": str(MAX_PIXELS),  # Refused from the header, before decoding.
+}
 
 
-class WorkerPool:
+class WorkerPool(ExitStack):
     """Gives each task a process of its own. Leaving the `with` block ends them all.
 
     A task is a picklable callable that calls `isolation.step()` after each frame. It fails if
@@ -35,24 +41,24 @@ class WorkerPool:
         scheduler: str | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
-        if jobs is not None and jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {jobs}")
+        super().__init__()
         if not timeout > 0:
             raise InputError(f"timeout must be more than 0 seconds, not {timeout}")
-        self._jobs, self._scheduler = jobs or usable_cores(), scheduler
-        self._new_supervisor = partial(Supervisor, preload, timeout)
-        self._idle: SimpleQueue[Supervisor] = SimpleQueue()
+        self._preload, self._jobs = preload, worker_count(jobs)
+        self._scheduler, self._timeout = scheduler, timeout
+        self._idle: SimpleQueue[Child] = SimpleQueue()
         self._is_stopping = False
-        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        executor = _cluster(self._scheduler) if self._scheduler else _threads(self._jobs)
-        self._executor = self._cleanup.enter_context(executor)
+        self._executor: Executor = ThreadPoolExecutor(self._jobs)  # Each waits for a process.
+        self.callback(self._stop, self._executor)
+        if self._scheduler:
+            self._executor = self._connect(self._scheduler)
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def _stop(self, threads: Executor) -> None:
         self._is_stopping = True
-        self._cleanup.close()
+        threads.shutdown(cancel_futures=True)
         while not self._idle.empty():
             self._idle.get().close()
 
@@ -62,15 +68,18 @@ class WorkerPool:
         reraised: ErrorTypes = InputError,
         on_steps: Callable[[int], None] = lambda steps: None,
     ) -> Result:
-        """Run one task on this machine, as `Supervisor.call` does."""
+        """Run one task on this machine, as `Child.call` does."""
         try:
-            supervisor = self._idle.get_nowait()
+            child = self._idle.get_nowait()
         except Empty:
-            supervisor = self._new_supervisor()
+            child = Child(_ENVIRONMENT, self._preload)
         try:
-            return supervisor.call(task, reraised, on_steps)
+            return child.call(task, reraised, self._timeout, on_steps)
         finally:
-            self._idle.put(supervisor)
+            if CAN_FORK and child.close.alive:
+                self._idle.put(child)
+            else:
+                child.close()
 
     def run(
         self,
@@ -85,77 +94,54 @@ class WorkerPool:
         """
         steps = dict.fromkeys(tasks, 0)
 
-        def submit(key: Key) -> Future[Result | Failure]:
-            def on_steps(count: int) -> None:
-                if self._is_stopping:
-                    raise CancelledError
-                steps[key] = min(count, lengths[key])
+        def on_steps(key: Key, count: int) -> None:
+            if self._is_stopping:
+                raise CancelledError
+            steps[key] = min(count, lengths[key])
 
+        def call_for(key: Key) -> Callable[[], Result]:
             if self._scheduler:
-                remote = partial(_call_on_worker, self._new_supervisor, tasks[key], reraised)
-                return self._executor.submit(_or_failure, remote)
-            local = partial(self.call, tasks[key], reraised, on_steps)
-            return self._executor.submit(_or_failure, local)
+                return partial(_call_on_worker, self._preload, self._timeout, tasks[key], reraised)
+            return partial(self.call, tasks[key], reraised, partial(on_steps, key))
 
-        ended: SimpleQueue[Future[Result | Failure]] = SimpleQueue()
-        pending = {submit(key): key for key in tasks}
-        for future in pending:
-            future.add_done_callback(ended.put)
+        pending = {self._executor.submit(call_for(key)): key for key in tasks}
         while pending:
             progress(sum(steps.values()), sum(lengths.values()))
-            try:
-                future = ended.get(timeout=_PROGRESS_SECONDS)
-            except Empty:
-                continue
-            key = pending.pop(future)
-            steps[key] = lengths[key]
-            try:
-                result = future.result()
-            except Exception as error:
-                if isinstance(error, reraised) or not self._scheduler:
-                    raise
-                result = Failure(f"lost on the cluster: {type(error).__name__}", str(error))
-            yield key, result
+            for future in wait(pending, _PROGRESS_SECONDS, FIRST_COMPLETED).done:
+                key = pending.pop(future)
+                steps[key] = lengths[key]
+                error = future.exception()
+                if self._scheduler and error and not isinstance(error, (Failure, reraised)):
+                    error = Failure(f"lost on the cluster: {type(error).__name__}", str(error))
+                yield key, error if isinstance(error, Failure) else future.result()
+
+    def _connect(self, address: str) -> Executor:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("a scheduler needs Dask: pip install 'bgs-plugins[cluster]'") from None
+        try:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        self.enter_context(client)  # Closing it cancels the tasks that have not begun.
+        return client.get_executor(pure=False)  # type: ignore[no-any-return]
+
+
+def worker_count(jobs: int | None) -> int:
+    """How many tasks to run at once."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {jobs}")
+    return jobs or usable_cores()
 
 
 def usable_cores() -> int:
-    """How many processors this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _or_failure(call: Callable[[], Result]) -> Result | Failure:
-    try:
-        return call()
-    except Failure as failure:
-        return failure
+    """How many processors this process may use, within its affinity and its container's quota."""
+    return int(cpu_count())
 
 
 def _call_on_worker(
-    new_supervisor: Callable[[], Supervisor], task: Callable[[], Result], reraised: ErrorTypes
+    preload: str, timeout: float, task: Callable[[], Result], reraised: ErrorTypes
 ) -> Result:
-    with new_supervisor() as supervisor:
-        return supervisor.call(task, reraised)
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[Executor]:
-    """Each thread only waits for a task's process."""
-    executor = ThreadPoolExecutor(count, thread_name_prefix="bgs-job")
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'bgs-plugins[cluster]'") from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
-    with client:  # Closing it cancels the tasks that have not begun.
-        yield client.get_executor(pure=False)
+    with WorkerPool(preload, timeout=timeout) as pool:
+        return pool.call(task, reraised)

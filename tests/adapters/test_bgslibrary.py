@@ -100,10 +100,10 @@ def test_the_child_gets_its_settings_stays_silent_and_goes_with_its_owner(
     assert subtractor.apply(next(frames())).max() == 7
     assert subtractor.usage.seconds > 0
     process = subtractor._child.process
-    assert len(list(tmp_path.glob("bgslibrary-*"))) == 1
+    assert len(list(tmp_path.glob("bgs-*"))) == 1
     del subtractor
-    assert process.returncode is not None
-    assert not list(tmp_path.glob("bgslibrary-*"))
+    assert process.exitcode is not None
+    assert not list(tmp_path.glob("bgs-*"))
     assert capfd.readouterr() == ("", "")
 
 

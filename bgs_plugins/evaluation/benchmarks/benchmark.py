@@ -11,7 +11,8 @@ import numpy as np
 
 from ... import registry
 from ...contract.errors import InputError, unknown_name
-from ...processes.isolation import Failure, Supervisor
+from ...processes.isolation import Failure
+from ...processes.pool import WorkerPool
 from ...spec import Spec
 from ..report.tables import Column, Entry, Table
 from ..results import Record
@@ -89,7 +90,7 @@ class Benchmark:
     ) -> Iterator[tuple[Condition, list[Record]]]:
         """Yield each condition with a record for the baseline and one for each method."""
         serial: dict[Condition, list[TimedRun]] = {}
-        with Supervisor(overheads.__name__, _TIMEOUT) as supervisor:
+        with WorkerPool(overheads.__name__, timeout=_TIMEOUT) as pool:
             for condition in self.conditions:
                 images = self.footage.at(condition.size)
                 runs = time_in_turn(self.specs, images, condition, self.cpu_time, on_frame)
@@ -105,7 +106,7 @@ class Benchmark:
                     if self.start_up:
                         record |= overheads.start_up(run.spec, condition, self.cpu_time)
                 if self.memory:
-                    peaks = self._peaks(supervisor, runs, condition)
+                    peaks = self._peaks(pool, runs, condition)
                     for record, peak in zip(records, peaks, strict=True):
                         record["peak_memory_mb"] = peak
                 yield condition, records
@@ -122,7 +123,7 @@ class Benchmark:
         return Table(str(condition), note, [record["method"] for record in records], columns)
 
     def _peaks(
-        self, supervisor: Supervisor, runs: Sequence[TimedRun], condition: Condition
+        self, pool: WorkerPool, runs: Sequence[TimedRun], condition: Condition
     ) -> Iterator[float | None]:
         with tempfile.TemporaryDirectory(prefix="bgs-") as folder:
             file = Path(folder, "images.npy")
@@ -130,7 +131,7 @@ class Benchmark:
             for run in runs:
                 arguments = run.spec, condition, file, _MEMORY_FRAMES
                 try:
-                    yield supervisor.call(partial(overheads.peak_memory_mb, *arguments))
+                    yield pool.call(partial(overheads.peak_memory_mb, *arguments))
                 except Failure as failure:
                     reason = failure.args[0]
                     raise InputError(f"measuring the memory of {run.name}: {reason}") from None

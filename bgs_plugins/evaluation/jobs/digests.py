@@ -35,6 +35,6 @@ def package_digest() -> str:
         for package in packages
         for folder, _, names in os.walk(import_module(package).__path__[0])
         for name in names
-        if name.endswith((".py", ".npz", ".onnx")) and not name.startswith(".")
+        if name.endswith((".py", ".npz", ".onnx", ".tflite")) and name[0] != "."
     }
     return digest(sorted(file_digests(files)))

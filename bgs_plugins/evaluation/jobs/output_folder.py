@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 from ...contract.atomic import write_whole
@@ -14,8 +13,6 @@ from .digests import digest
 from .job import Finished, Job
 
 _JOBS = "saved-jobs"
-# A plug-in can read anything, so its jobs are kept only until a run gets to its end.
-_UNFINISHED_RUN = f"{_JOBS}/unfinished-run"
 _OUTPUTS = ("results.csv", "summary.csv", "tables.md", "tables.tex", "report.html", "masks")
 _MASKS_KEY = ".job"  # Among saved masks: the key of the job that finished writing them.
 
@@ -36,11 +33,7 @@ class OutputFolder:
 
     def open(self) -> None:
         """Make the folder, so that one that cannot be written is known before the work starts."""
-        (self.folder / _UNFINISHED_RUN).mkdir(parents=True, exist_ok=True)
-
-    def finish(self) -> None:
-        """Forget the jobs that were saved only to resume this run."""
-        shutil.rmtree(self.folder / _UNFINISHED_RUN, ignore_errors=True)
+        (self.folder / _JOBS).mkdir(parents=True, exist_ok=True)
 
     def masks_folder(self, job: Job) -> Path:
         """Where a job's masks go. From the noise folder down, it is CDnet's results layout."""
@@ -55,7 +48,7 @@ class OutputFolder:
                 or len(list(masks.glob("bin*.png"))) != len(job.numbers)
             ):
                 return None
-            saved = json.loads((self.folder / _job_file(key, job)).read_bytes())
+            saved = json.loads((self.folder / f"{_JOBS}/{key}.json").read_bytes())
         except (FileNotFoundError, ValueError):
             return None
         return Finished(scores=saved["scores"], machine=saved["machine"])
@@ -68,13 +61,15 @@ class OutputFolder:
                 stale.unlink(missing_ok=True)
 
     def save(self, key: str, job: Job, finished: Finished) -> None:
-        """Keep a finished job."""
+        """Keep a finished job, unless it is a plug-in's."""
+        if is_plugin(job.candidate):
+            return
         about = {
             "method": job.candidate.name,
             "sequence": job.sequence.name,
             "noise": str(job.noise),
         }
-        self.write(_job_file(key, job), json.dumps({**about, **finished}))
+        self.write(f"{_JOBS}/{key}.json", json.dumps({**about, **finished}))
         if job.masks_folder:
             (job.masks_folder / _MASKS_KEY).write_text(key)
 
@@ -86,10 +81,6 @@ class OutputFolder:
 def noise_folder(noise: Noise) -> str:
     """The folder for one noise level's masks: `noise-0`, `noise-0.1`, `noise-jpeg-20`."""
     return f"noise-{noise}".replace(":", "-")
-
-
-def _job_file(key: str, job: Job) -> str:
-    return f"{_UNFINISHED_RUN if is_plugin(job.candidate) else _JOBS}/{key}.json"
 
 
 def _file_name(method: str) -> str:

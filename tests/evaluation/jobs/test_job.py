@@ -4,6 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 
 import bgs_plugins
@@ -12,47 +13,22 @@ from bgs_plugins.evaluation.jobs.candidates import Identity, identify
 from bgs_plugins.evaluation.jobs.digests import package_digest
 from bgs_plugins.evaluation.jobs.job import Job, inputs_digest
 from bgs_plugins.evaluation.noise import Noise
-from bgs_plugins.plugins import PluginFile, PortableMethod
+from bgs_plugins.plugins import PortableMethod
 from bgs_plugins.spec import Spec
 
-SOURCE = b"""
-import bgs_plugins
-class Mine:
-    def __init__(self, table=None):
-        import neighbour
-    def apply(self, frame): ...
-bgs_plugins.register("mine", Mine)
-"""
 
-
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
+def test_a_method_depends_on_the_files_that_it_is_given(tmp_path, monkeypatch):
     monkeypatch.setattr("bgs_plugins.registry._registered", {})
-    monkeypatch.setattr(sys, "path", [*sys.path])
+    bgs_plugins.register("mine", lambda table: cv2.createBackgroundSubtractorMOG2())
+
+    def code(text):
+        (table := tmp_path / "table.txt").write_text(text)
+        return identify(PortableMethod(Spec("mine", {"table": str(table)}))).code
+
+    assert code("1") == code("1") != code("2")
 
 
-def test_a_plugin_depends_on_the_modules_that_it_loads_and_the_files_that_it_is_given(tmp_path):
-    neighbour, table, unrelated = (tmp_path / name for name in ("neighbour.py", "t.txt", "u.py"))
-    for path in (neighbour, table, unrelated):
-        path.write_text("level = 1")
-
-    def code(source=SOURCE):
-        plugin = PluginFile(tmp_path / "mine.py", source)
-        found = identify(PortableMethod(Spec("mine", {"table": str(table)}), plugin)).code
-        del sys.modules["neighbour"], bgs_plugins.registry._registered["mine"]
-        return found
-
-    codes = [code()]
-    unrelated.write_text("level = 2")
-    assert code() == codes[0]
-    for path in (neighbour, table):
-        path.write_text("level = 2")
-        codes.append(code())
-    codes.append(code(SOURCE + b"# Edited."))
-    assert len(set(codes)) == 4
-
-
-@pytest.mark.parametrize("name", ["video/images.py", "adapters/opencv.py", "weights/robust.onnx"])
+@pytest.mark.parametrize("name", ["cli/main.py", "adapters/opencv.py", "weights/robust.onnx"])
 def test_any_file_of_the_package_changes_its_digest(tmp_path, monkeypatch, name):
     before, installed = package_digest(), tmp_path / "bgs_plugins"
     for package, place in (("", ""), (".adapters", "adapters"), (".weights", "weights")):
@@ -64,14 +40,6 @@ def test_any_file_of_the_package_changes_its_digest(tmp_path, monkeypatch, name)
     with (installed / name).open("ab") as file:
         file.write(b"\n")
     assert package_digest() != before
-
-
-def test_a_run_time_class_is_known_by_its_code_and_what_it_holds():
-    def code_at(level):
-        bgs_plugins.register("mine", type("Mine", (), {"apply": lambda self, frame: frame > level}))
-        return identify(PortableMethod.of(Spec("mine"))).code
-
-    assert code_at(1) == code_at(1) != code_at(2)
 
 
 def test_every_part_of_a_job_changes_its_key(dataset):

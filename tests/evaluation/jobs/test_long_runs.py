@@ -68,19 +68,32 @@ def start():
         yield start
 
 
-def test_a_killed_run_leaves_no_process_and_resumes(dataset, plugin, gate, start, tmp_path):
+def test_a_killed_run_leaves_no_process_and_resumes_all_but_plugins(
+    dataset, plugin, gate, start, tmp_path
+):
     out, waiting = tmp_path / "out", f"gated:gate={gate.with_suffix('')}"
-    options = "--plugin", plugin, "--method", "gated", "--method", waiting, "--out", out
+    options = (
+        "--plugin",
+        plugin,
+        "--method",
+        "mog2",
+        "--method",
+        "gated",
+        "--method",
+        waiting,
+        "--out",
+        out,
+    )
     command = start("bgs_plugins.cli.main", "compare", dataset, *options, "--jobs", "1")
     job = int(eventually(gate.read_text))
-    eventually(lambda: list(out.glob("saved-jobs/*/*.json")))
+    eventually(lambda: list(out.glob("saved-jobs/*.json")))
     command.kill()
     eventually(lambda: is_gone(job))
 
     gate.unlink()
-    found = compare(dataset, ["gated", waiting], plugins=plugin, out=out, jobs=1)
-    assert [cell.was_saved for cell in found.cells] == [True, False]
-    assert [record["f_measure"] for record in found] == [1, 1]
+    found = compare(dataset, ["mog2", "gated", waiting], plugins=plugin, out=out, jobs=1)
+    assert [cell.was_saved for cell in found.cells] == [True, False, False]
+    assert [record["f_measure"] for record in found[1:]] == [1, 1]
 
 
 def test_a_cluster_gives_the_same_counts_though_a_worker_is_killed(
