@@ -46,6 +46,7 @@ def make_video(
     mirror=False,
     sound=None,
     codec="libx264",
+    tags=(),
     **options,
 ):
     """Write H.264 with B-frames and a key frame every ten, at `FPS` or at `times`.
@@ -54,6 +55,7 @@ def make_video(
     """
     tick = Fraction(1, 1000 if times else FPS)
     with av.open(str(path), "w", container_options=muxer or {}) as container:
+        container.metadata.update(tags)
         quality = {"crf": "12", "preset": "veryfast"} if codec == "libx264" else {"b": "2M"}
         options = {**quality, "g": "10", "threads": "1", **options}
         stream = container.add_stream(codec, FPS, options)

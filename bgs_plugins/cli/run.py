@@ -93,6 +93,9 @@ def run(
     join: Annotated[
         bool, typer.Option("--join", help="Treat all the files as one recording.")
     ] = False,
+    live: Annotated[
+        bool | None, typer.Option("--live/--no-live", help="Read a URL as a stream, or as a file.")
+    ] = None,
     jobs: Annotated[
         int | None, _option("N", "Recordings to scan at once.  [default: one for each core]")
     ] = None,
@@ -112,7 +115,7 @@ def run(
     if resume and method:
         raise typer.BadParameter("--resume brings its own method; leave out --method")
     subtractor = registry.load(resume) if resume else method
-    source = video.read(inputs, start=start or 0, end=end, fps=fps)
+    source = video.read(inputs, start=start or 0, end=end, fps=fps, live=live)
     names_files = bool(inputs[1:]) or (bool(source.paths) and Path(inputs[0]).is_dir())
     stop = threading.Event()
     with (

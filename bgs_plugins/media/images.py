@@ -11,25 +11,20 @@ from ..contract.atomic import write_whole
 from ..contract.errors import InputError
 from ..contract.inputs import MAX_PIXELS
 from ..kernels.arrays import Array
-from .files import JPEG_SUFFIXES, numberings
+from .files import JPEG_SUFFIXES
 from .tags import tagged
-
-
-def frame_numbers(paths: list[Path]) -> list[int]:
-    """The frame numbers in the names, or else 1, 2, 3 and so on."""
-    return next(iter(numberings(paths)), list(range(1, len(paths) + 1)))
 
 
 def capture_time(path: Path) -> datetime | None:
     """When a photo was taken, by the camera's clock, if its EXIF data says."""
     from PIL import ExifTags, Image
 
-    if path.suffix.lower() not in JPEG_SUFFIXES:  # Others state when they were saved, if at all.
-        return None
     tags = ExifTags.Base
     with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(path) as photo:
         exif = {**photo.getexif(), **photo.getexif().get_ifd(ExifTags.IFD.Exif)}
-        written = str(exif.get(tags.DateTimeOriginal) or exif.get(tags.DateTime))
+        # Some cameras write only DateTime. Outside JPEG, it is when an editor saved the file.
+        fallback = exif.get(tags.DateTime) if path.suffix.lower() in JPEG_SUFFIXES else None
+        written = str(exif.get(tags.DateTimeOriginal) or fallback)
         digits = str(exif.get(tags.SubsecTimeOriginal, "")).strip("\0 ")
         fraction = timedelta(seconds=float(f"0.{digits}") if digits.isdecimal() else 0)
         return datetime.strptime(written[:19], "%Y:%m:%d %H:%M:%S") + fraction
@@ -52,19 +47,13 @@ def read_image(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLO
 
 def read_upright_with_alpha(path: Path) -> Array:
     """Decode a file with its transparency, for which OpenCV ignores the EXIF rotation."""
-    from PIL import ExifTags, Image
+    from PIL import Image, ImageOps
 
-    image = read_image(path, cv2.IMREAD_UNCHANGED)
-    if image.shape[2:] != (4,):
+    if read_image(path, cv2.IMREAD_UNCHANGED).shape[2:] != (4,):
         return read_image(path)
-    orientation = 1
-    with suppress(OSError), Image.open(path) as file:
-        if file.format != "TIFF":  # OpenCV's TIFF decoder always turns the picture itself.
-            orientation = file.getexif().get(ExifTags.Base.Orientation, 1)
-    # EXIF's orientations 5 to 8 are 1 to 4 with the axes swapped first.
-    image = image.swapaxes(0, 1) if orientation > 4 else image
-    flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
-    return np.ascontiguousarray(np.flip(image, flips.get(orientation, ())))
+    with Image.open(path) as file:
+        upright = np.asarray(ImageOps.exif_transpose(file).convert("RGBA"))
+    return cv2.cvtColor(upright, cv2.COLOR_RGBA2BGRA)
 
 
 def encoded_for(path: Path, image: Array) -> bytes:

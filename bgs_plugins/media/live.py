@@ -7,13 +7,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 import cv2
 
 from ..contract.errors import InputError
 from .frame import Frame
 from .source import Frames, Source, Span
+
+if TYPE_CHECKING:
+    from .ffmpeg.decoding import Decoder
+
+Connection: TypeAlias = "LocalCamera | Decoder"
+"""An open camera or stream. Opening one raises `InputError` if it is not there."""
 
 _MAX_WAIT = 0.5  # Seconds that a frame may wait for its turn, if newer ones are behind it.
 _MAX_WAITING_PIXELS = 64_000_000  # A second of 1080p.
@@ -24,22 +30,10 @@ _POLL = 0.1  # Seconds between checks for a stop.
 _MAX_LEAD = 10.0  # Seconds. A frame further ahead of real time shows a reset camera clock.
 
 
-class Connection(Protocol):
-    """An open camera or stream. Opening one raises `InputError` if it is not there."""
-
-    name: str
-    fps: float
-    has_clock: bool
-    """Whether the frames' times are real. Otherwise they are timed as they arrive."""
-
-    def frames(self) -> Iterator[Frame]: ...
-    def close(self) -> None: ...
-
-
 class LocalCamera:
     """A camera on this computer, by OpenCV's index."""
 
-    has_clock = False
+    has_clock = False  # Its frames are timed as they arrive.
 
     def __init__(self, index: int) -> None:
         self.name = f"camera {index}"
@@ -49,7 +43,7 @@ class LocalCamera:
         stated = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = stated if stated > 0 else _USUAL_CAMERA_FPS
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, warns: bool) -> Iterator[Frame]:
         while (result := self._capture.read())[0]:
             yield Frame(0, 0, 1 / self.fps, result[1])
 
@@ -58,7 +52,7 @@ class LocalCamera:
 
 
 class LiveSource(Source):
-    """Times count from the first frame and run on through an outage. Numbers skip late frames."""
+    """Times count from the first frame and continue through an outage. Numbers skip drops."""
 
     is_live = True
 
@@ -67,7 +61,7 @@ class LiveSource(Source):
         self._unused, self._reconnect = [first], reconnect
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
-        receiver = _Receiver(self._connect, self.names[0])
+        receiver = _Receiver(self._connect)
         receiver.start()
         last_number = 0
         try:
@@ -93,10 +87,10 @@ class LiveSource(Source):
 class _Receiver(threading.Thread):
     """Takes in every frame as it comes, so that none queue up in the network or the driver."""
 
-    def __init__(self, connect: Callable[[], Connection], source_name: str) -> None:
+    def __init__(self, connect: Callable[[], Connection]) -> None:
         super().__init__(name="bgs-receiver", daemon=True)
         self.done = threading.Event()
-        self._connect, self._source_name = connect, source_name
+        self._connect = connect
         self._changed = threading.Condition()
         self._waiting: deque[tuple[float, Frame]] = deque()
         self._error: Exception | None = None
@@ -137,7 +131,7 @@ class _Receiver(threading.Thread):
 
     def _receive(self, connection: Connection) -> None:
         offset = None
-        for frame in connection.frames():
+        for frame in connection.frames(warns=False):  # A stream may begin and end anywhere.
             if self.done.is_set():
                 return
             if not self._count:
@@ -148,7 +142,7 @@ class _Receiver(threading.Thread):
             if offset is None or has_jumped or not connection.has_clock:
                 offset = arrival - frame.time
             frame.delay(offset)
-            frame.file, frame.file_time = self._source_name, round(frame.time, 6)
+            frame.file, frame.file_time = connection.name, round(frame.time, 6)
             self._last_arrival = now
             self._due = frame.time + (frame.duration if connection.has_clock else _MIN_STEP)
             frame.number = self._count = self._count + 1
@@ -159,5 +153,5 @@ class _Receiver(threading.Thread):
                     self._drop_oldest()
                 self._changed.notify()
         if offset is not None and not self.done.is_set():
-            lost = f"lost {self._source_name} at {self._due:.1f} s"
+            lost = f"lost {connection.name} at {self._due:.1f} s"
             warnings.warn(f"{lost}; trying again every second", stacklevel=1)

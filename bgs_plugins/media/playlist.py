@@ -3,11 +3,9 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-import cv2
 import numpy as np
 
 from .frame import Frame
@@ -15,7 +13,7 @@ from .source import Frames, Source, Span
 
 
 class Playlist(Source):
-    """Sources one after another. Frame numbers and times run on from each to the next."""
+    """Sources one after another. Frame numbers and times continue from each to the next."""
 
     def __init__(self, parts: Sequence[Source], span: Span, failed: Mapping[str, str]) -> None:
         self._parts, self.span, self.failed = parts, span, failed
@@ -28,22 +26,15 @@ class Playlist(Source):
 
     def recordings(self) -> list[Source]:
         """Split the parts wherever one does not continue the one before."""
-        # Each test decodes the end of a file, during which other threads can run.
-        with ThreadPoolExecutor(max(cv2.getNumThreads(), 1)) as pool:
-            joins = pool.map(lambda a, b: b.continues(a), self._parts, self._parts[1:])
-            groups = [[self._parts[0]]]
-            for part, is_joined in zip(self._parts[1:], joins, strict=True):
-                if is_joined:
-                    groups[-1].append(part)
-                else:
-                    groups.append([part])
-        return [
-            recording
-            for group in groups
-            for recording in (
-                [Playlist(group, self.span, {})] if group[1:] else group[0].recordings()
-            )
-        ]
+        groups = [[self._parts[0]]]
+        for earlier, part in pairwise(self._parts):
+            if not part.continues(earlier):
+                groups.append([])
+            groups[-1].append(part)
+        found: list[Source] = []
+        for group in groups:
+            found += [Playlist(group, self.span, {})] if group[1:] else group[0].recordings()
+        return found
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
         number, due = 0, 0.0

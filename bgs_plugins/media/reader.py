@@ -4,9 +4,10 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,9 @@ from .stacks import open_stack
 
 Input: TypeAlias = str | int | os.PathLike[str] | Array
 
+_URL = re.compile(r"[a-zA-Z][\w+]+://")
+_CAMERA = re.compile(r"(/dev/video)?\d{1,3}")
+
 
 def read(
     inputs: Input | Sequence[Input],
@@ -31,11 +35,13 @@ def read(
     start: float = 0,
     end: float | None = None,
     fps: float | None = None,
+    live: bool | None = None,
 ) -> Source:
     """Open videos, images, stacks or folders of them; or an array, a camera's index or a URL.
 
-    `start` and `end` are in seconds. `fps` is the rate of images, arrays and raw streams. Of
-    several files, an unreadable one is left out with a warning, and is listed in `failed`.
+    `start` and `end` are in seconds. `fps` is the rate of images, arrays and raw streams. `live`
+    says whether a URL is a stream or a file, if it does not show that itself. Of several files,
+    an unreadable one is left out with a warning, and is listed in `failed`.
 
     >>> for frame in read("video.mp4"):
     ...     mask = subtractor.apply(frame.image)
@@ -51,13 +57,16 @@ def read(
     if not names or not all(names):
         raise InputError("name an input: a video, a folder of images, a camera's index or a URL")
 
-    if isinstance(listed[0], int) or any(_is_url(name) or _is_camera(name) for name in names):
+    on_disk = {name for name in names if name.isdecimal() and Path(name).exists()}
+    has_camera = any(_CAMERA.fullmatch(name) for name in set(names) - on_disk)
+    if isinstance(listed[0], int) or has_camera or any(map(_URL.match, names)):
         if len(names) > 1:
             raise InputError("a camera or URL must be the only input")
-        parts, failed = [_open_device(names[0], span, fps)], {}
+        parts, failed = [_open_device(names[0], span, fps, live)], {}
+    elif live:
+        raise InputError("only a URL can be read as a live stream, not a file")
     else:
-        opener = _FileOpener(span, fps)
-        opener.open_named(names)
+        opener = _FileOpener(names, span, fps)
         parts, failed = opener.parts, opener.failed
     if not parts:
         raise InputError(next(iter(failed.values()), f"{names[0]} holds no footage"))
@@ -73,12 +82,10 @@ def read(
 class _FileOpener:
     """Collects a source for each video, stack and image sequence, and the files that fail."""
 
-    def __init__(self, span: Span, fps: float | None) -> None:
+    def __init__(self, names: list[str], span: Span, fps: float | None) -> None:
         self.parts: list[Source] = []
         self.failed: dict[str, str] = {}
         self._span, self._fps = span, fps
-
-    def open_named(self, names: list[str]) -> None:
         images: list[Path] = []
         for name in names:
             if (path := Path(name)).is_dir():
@@ -90,7 +97,7 @@ class _FileOpener:
                 raise InputError(f"{hide_passwords(name)} {problem}")
         if images:
             ordered = in_natural_order(images)  # A shell puts 10.png before 2.png.
-            self._open_images(ordered, list(map(str, images)))
+            self.parts.append(ImageSequence(ordered, list(map(str, images)), span, fps))
 
     def _open_folder(self, root: Path) -> None:
         folders = footage_in(root)
@@ -100,32 +107,30 @@ class _FileOpener:
                 warn_left_out(images, "as a single picture shows no motion")
             elif images:
                 name = str(folder.parent if folder.name == "input" and folder != root else folder)
-                if sequence := self._attempt(name, partial(one_sequence, folder, images)):
-                    self._open_images(sequence, [name])
+                with self._noting_failure(name):
+                    sequence = one_sequence(folder, images)
+                    self.parts.append(ImageSequence(sequence, [name], self._span, self._fps))
 
     def _open_files(self, paths: list[Path]) -> list[Path]:
         """Open the videos and stacks among `paths`, and return the single images."""
         images = []
         for path in paths:
-            is_video = path.suffix.lower() not in (*IMAGE_SUFFIXES, ".npy")
-            opening = partial(_open_video if is_video else open_stack, path, self._span, self._fps)
-            if part := self._attempt(str(path), opening):
-                self.parts.append(part)
-            elif str(path) not in self.failed:
-                images.append(path)
+            opener = open_stack if path.suffix.lower() in (*IMAGE_SUFFIXES, ".npy") else _open_video
+            with self._noting_failure(str(path)):
+                if part := opener(path, self._span, self._fps):
+                    self.parts.append(part)
+                else:
+                    images.append(path)
         return images
 
-    def _open_images(self, images: list[Path], names: list[str]) -> None:
-        self.parts.append(ImageSequence(images, names, self._span, self._fps))
-
-    def _attempt(self, name: str, action: Callable[[], Any]) -> Any:
+    @contextmanager
+    def _noting_failure(self, name: str) -> Iterator[None]:
         try:
-            return action()
+            yield
         except InputError as error:
             self.failed[name] = str(error)
         except OSError as error:
             self.failed[name] = f"cannot read {name}: {error.strerror}"
-        return None
 
 
 def _open_video(location: Path | str, span: Span, fps: float | None) -> Source:
@@ -134,24 +139,17 @@ def _open_video(location: Path | str, span: Span, fps: float | None) -> Source:
     return VideoFile(location, span, fps)
 
 
-def _is_url(name: str) -> bool:
-    return bool(re.match(r"[a-zA-Z][\w+]+://", name))
-
-
-def _is_camera(name: str) -> bool:
-    is_index = bool(re.fullmatch(r"\d{1,3}", name)) and not Path(name).exists()
-    return is_index or bool(re.fullmatch(r"/dev/video\d{1,3}", name))
-
-
-def _open_device(name: str, span: Span, fps: float | None) -> Source:
-    if not _is_url(name):
+def _open_device(name: str, span: Span, fps: float | None, live: bool | None) -> Source:
+    if not _URL.match(name):
         connect = partial(LocalCamera, int(name.removeprefix("/dev/video")))
         return LiveSource(connect(), connect, span)
     from .ffmpeg.decoding import Decoder
 
     decoder = Decoder(name, name)
-    names_a_file = name.startswith("http") and name.split("?")[0].lower().endswith(VIDEO_SUFFIXES)
-    if decoder.has_known_length() or (names_a_file and decoder.is_faster_than_real_time()):
+    # Cameras give the names .mjpg and .mjpeg to their streams.
+    suffix = PurePosixPath(name.partition("?")[0]).suffix.lower()
+    is_a_file_name = name.startswith("http") and suffix in VIDEO_SUFFIXES and "mj" not in suffix
+    if decoder.is_a_file(is_a_file_name) if live is None else not live:
         decoder.close()  # A file on a server waits for us, so none of its frames is dropped.
         return _open_video(name, span, fps)
     return LiveSource(decoder, partial(Decoder, name, name), span)

@@ -5,14 +5,14 @@ import threading
 import warnings
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import cv2
 import numpy as np
@@ -20,16 +20,20 @@ import numpy as np
 from ..contract.errors import InputError
 from ..contract.inputs import check_format
 from ..kernels.arrays import Array
-from .files import DEFAULT_FPS, JPEG_SUFFIXES
+from .files import DEFAULT_FPS, numberings
 from .frame import Frame
-from .images import capture_time, frame_numbers, read_image
+from .images import capture_time, read_image
 from .source import Frames, Source, Span, even_indices
 
 # A photo counts as this long, so that motion in a single one is an event.
 _PHOTO_SECONDS = 1.0
-_CAMERA_NAME = re.compile(r"[A-Z][A-Z_]{3}\d{4}")  # IMG_0001 or DSCF0001, by the DCF standard.
+# IMG_0001, DSC00001, _MG_0001 or P1000001 by the DCF standard, and a phone's IMG_20240501_080000.
+_CAMERA_NAME = re.compile(r"[A-Z_]{3}[A-Z_\d]\d{4}|P\d{7}")
 # An infrared photo is grey to within JPEG's rounding, except for a coloured logo or caption.
 _MAX_GREY_SATURATION, _MIN_GREY_FRACTION = 3, 0.9
+
+PictureReader: TypeAlias = Callable[[int], Array]
+"""Gives the picture at an index. Raises `InputError` or `OSError` if it cannot be read."""
 
 
 class IndexedSource(Source):
@@ -44,8 +48,8 @@ class IndexedSource(Source):
         self._times: Array = np.arange(length) / self.fps
 
     @abstractmethod
-    def _read(self, index: int) -> Array:
-        """The picture at `index`. Raises `InputError` or `OSError` if it cannot be read."""
+    def _open(self) -> AbstractContextManager[PictureReader]:
+        """Open the input for one pass."""
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         """The picture's file, and its time in that file."""
@@ -53,35 +57,40 @@ class IndexedSource(Source):
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
         first_kind = None
-        for index in range(max(bisect_right(self._times, start) - 1, 0), self.length):
-            try:
-                image = self._read(index)
-            except (InputError, OSError) as error:
-                if self.length == 1:
-                    raise
-                self.failed = {**self.failed, str(self._origin(index)[0]): str(error)}
-                warnings.warn(f"{error}, and is left out", stacklevel=2)
-                continue
-            frame = self._frame(index, image)
-            if (kind := _kind(image)) != (first_kind := first_kind or kind):
-                name = f"frame {frame.number} of {self.names[0]}"
-                raise InputError(f"{name} is {kind}, but those before are {first_kind}")
-            yield frame
+        with self._open() as read:
+            for index in range(max(bisect_right(self._times, start) - 1, 0), self.length):
+                try:
+                    image = read(index)
+                except (InputError, OSError) as error:
+                    if self.length == 1:
+                        raise
+                    self.failed = {**self.failed, str(self._origin(index)[0]): str(error)}
+                    warnings.warn(f"{error}, and is left out", stacklevel=2)
+                    continue
+                frame = self._frame(index, image)
+                kind = f"{image.dtype.name}{' grey' * (frame.image.ndim == 2)}"
+                if kind != (first_kind := first_kind or kind):
+                    name = f"frame {frame.number} of {self.names[0]}"
+                    raise InputError(f"{name} is {kind}, but those before are {first_kind}")
+                yield frame
 
     def _sample(self, count: int, span: Span) -> Iterator[Frame]:
         first, end = (bisect_left(self._times, time) for time in (span.start, span.end))
-        for offset in even_indices(end - first, count):
-            with suppress(InputError, OSError):
-                yield self._frame(first + offset, self._read(first + offset))
+        with self._open() as read:
+            for offset in even_indices(end - first, count):
+                with suppress(InputError, OSError):
+                    yield self._frame(first + offset, read(first + offset))
 
     def _frame(self, index: int, image: Array) -> Frame:
         check_format(image.shape, image.dtype)
+        image = np.ascontiguousarray(image, image.dtype.newbyteorder("="))  # As OpenCV assumes.
         if image.dtype == np.uint8 and image.shape[2:] != (3,):
             image = cv2.cvtColor(
                 image, cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
             )
         time, *later = self._times[index : index + 2].tolist()
-        duration = min([1 / self.fps, *(after - time for after in later)])
+        duration = later[0] - time if later else 1 / self.fps
+        duration = min(duration, _PHOTO_SECONDS) if self.is_photos else duration
         file, file_time = self._origin(index)
         return Frame(self._numbers[index], time, duration, image, file=file, file_time=file_time)
 
@@ -91,14 +100,15 @@ class ImageSequence(IndexedSource):
 
     def __init__(self, paths: list[Path], names: list[str], span: Span, fps: float | None) -> None:
         dates = [] if fps else _capture_times(paths)
-        self.is_photos = not fps and (bool(dates) or _look_like_photos(paths))
+        has_camera_names = any(_CAMERA_NAME.match(path.stem) for path in paths)
+        self.is_photos = not fps and (bool(dates) or has_camera_names)
         super().__init__(names, len(paths), span, 1 / _PHOTO_SECONDS if self.is_photos else fps)
-        if dates:
+        if len(set(dates)) > 1:  # A clock that stands still orders nothing.
             order = sorted(range(len(paths)), key=dates.__getitem__)
             paths, dates = [paths[index] for index in order], sorted(dates)
             self.began, self._times = dates[0], _seconds_from_first(dates)
             self.duration = self._times[-1] + _PHOTO_SECONDS
-        self.paths, self._numbers = paths, frame_numbers(paths)
+        self.paths, self._numbers = paths, next(iter(numberings(paths)), self._numbers)
 
     def recordings(self) -> list[Source]:
         """Colour photos and the grey ones that infrared gives at night share no background."""
@@ -117,8 +127,8 @@ class ImageSequence(IndexedSource):
         part._times = self._times[indices]
         return part
 
-    def _read(self, index: int) -> Array:
-        return read_image(self.paths[index])
+    def _open(self) -> AbstractContextManager[PictureReader]:
+        return nullcontext(lambda index: read_image(self.paths[index]))
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         return str(self.paths[index]), 0.0
@@ -133,33 +143,14 @@ class ArraySource(IndexedSource):
         super().__init__(["array"], len(frames), span, fps)
         self._frames = frames
 
-    def _read(self, index: int) -> Array:
-        return in_native_order(self._frames[index])
+    def _open(self) -> AbstractContextManager[PictureReader]:
+        return nullcontext(lambda index: np.array(self._frames[index]))
 
 
 def check_stack(shape: tuple[int, ...], name: str) -> None:
     """Raise an error unless `shape` is that of several frames, and not of one colour image."""
     if len(shape) not in (3, 4) or not shape[0] or shape[2] <= 4 or shape[3:] > (4,):
         raise InputError(f"{name} must have the shape (N, H, W) or (N, H, W, 3), not {shape}")
-
-
-def in_native_order(image: Array) -> Array:
-    """A contiguous copy in this machine's byte order, which OpenCV assumes."""
-    image = np.asarray(image)
-    return np.array(image, image.dtype.newbyteorder("="), order="C")
-
-
-def _kind(image: Array) -> str:
-    """Equal for images that can follow one another. All 8-bit ones become BGR."""
-    is_deep_grey = image.ndim == 2 and image.dtype != np.uint8
-    return f"{image.dtype} grey" if is_deep_grey else str(image.dtype)
-
-
-def _look_like_photos(paths: list[Path]) -> bool:
-    """JPEG files that a camera named, or too few to make up a second of video."""
-    if any(path.suffix.lower() not in JPEG_SUFFIXES for path in paths):
-        return False
-    return len(paths) < DEFAULT_FPS or all(_CAMERA_NAME.match(path.stem) for path in paths)
 
 
 def _is_grey_photo(path: Path) -> bool:
@@ -178,7 +169,7 @@ def _capture_times(paths: list[Path]) -> list[datetime]:
         return []
     dates = [capture_time(path) for path in paths]
     known = [date for date in dates if date]
-    if 2 * len(known) <= len(dates) or len(set(known)) < 2:
+    if 2 * len(known) <= len(dates):
         return []
     latest = known[0]
     return [latest := date or latest for date in dates]

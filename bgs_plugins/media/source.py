@@ -4,11 +4,11 @@ import math
 import threading
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,11 +36,6 @@ class Span:
 
     def __contains__(self, time: float) -> bool:
         return self.start <= round(time, 6) < self.end
-
-    def limit(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        """Those of `frames` that lie in the span."""
-        early_enough = takewhile(lambda frame: frame.time < self.end, frames)
-        return (frame for frame in early_enough if frame.time in self)
 
 
 class Source(ABC):
@@ -118,8 +113,6 @@ class Source(ABC):
 
         Of a long video, only that many key frames are decoded.
         """
-        if self.is_live:
-            raise InputError(f"{self.names[0]} is live, so its frames cannot be read in advance")
         size = None
         for frame in islice(self._sample(count, self.span), count):
             if frame.size != (size := size or frame.size):
@@ -131,7 +124,7 @@ class Source(ABC):
         return [self]
 
     def continues(self, earlier: "Source") -> bool:
-        """Whether this source goes on where `earlier` ends."""
+        """Whether this source continues where `earlier` ends."""
         return False
 
     @abstractmethod
@@ -139,16 +132,10 @@ class Source(ABC):
         """Yield frames with rising numbers and times, from `start` seconds or before."""
 
     def _sample(self, count: int, span: Span) -> Iterator[Frame]:
-        with closing(self._all_frames(span.start, threading.Event())) as frames:
-            yield from evenly_spaced(span.limit(frames), self.frame_count or count, count)
+        """Yield the frames for `sample`."""
+        raise InputError(f"{self.names[0]} is live, so its frames cannot be read in advance")
 
 
 def even_indices(length: int, count: int) -> list[int]:
     """Up to `count` indices from 0 to `length` - 1, evenly spread."""
     return list(map(round, np.linspace(0, length - 1, min(count, length))))
-
-
-def evenly_spaced(frames: Iterable[Frame], length: int, count: int) -> Iterator[Frame]:
-    """Up to `count` of about `length` frames."""
-    indices = set(even_indices(length, count))
-    return (frame for index, frame in enumerate(frames) if index in indices)

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 import tifffile
 from footage import index_of, make_video, numbered, pictures
-from PIL import Image
+from PIL import ExifTags, Image
 
 from bgs_plugins import InputError
-from bgs_plugins.media import stacks
 from bgs_plugins.media.files import in_natural_order
 from bgs_plugins.video import read
 
@@ -85,25 +84,6 @@ def test_what_is_left_out_is_named(name, reason):
     assert list(source.failed) == [name] * name.startswith("broken")
 
 
-def test_segments_are_one_recording_and_other_files_are_not():
-    walk = list(pictures(60, (5, 59)))
-    for name, images in {
-        "1.mp4": walk[:15],
-        "2.mp4": walk[15:30],  # The square moves on across the join.
-        "3.mp4": walk[50:],  # It is somewhere else.
-        "4.mp4": [255 - image for image in walk],  # Another camera.
-        "5.mp4": numbered(5),  # Another size.
-    }.items():
-        make_video(name, images)
-    assert recordings(".") == [["1.mp4", "2.mp4"], ["3.mp4"], ["4.mp4"], ["5.mp4"]]
-
-
-def test_a_fast_object_that_vanishes_at_a_join_separates_the_files():
-    make_video("monday.mp4", list(pictures(50, (0, 49)))[::10])
-    make_video("tuesday.mp4", pictures(5))
-    assert recordings(".") == [["monday.mp4"], ["tuesday.mp4"]]
-
-
 def test_a_gap_on_a_clock_separates_files_of_one_empty_view():
     names = ["cam_20240131_235958.mp4", "cam_20240201_000000.mp4", "cam_20240201_001000.mp4"]
     for name in names:
@@ -117,48 +97,70 @@ def test_a_gap_on_a_clock_separates_files_of_one_empty_view():
 @pytest.mark.parametrize(
     ("first", "second", "are_joined"),
     [
-        ("seg09", "seg10", True),
-        ("2024-05-01_001", "2024-05-01_002", True),
-        ("20240501_0759", "20240501_0800", True),
+        ("cam_20240501_080000", "cam_20240501_080010", True),
+        ("20240501/20240501_235950", "20240502/20240502_000000", True),
         ("loop", "loop", True),
-        ("monday", "tuesday", False),
-        ("seg1", "seg3", False),
-        ("seg2", "seg1", False),
-        ("front1", "back2", False),
-        ("1/clip1", "2/clip2", False),
-        ("2024-05-01", "2024-05-02", False),
-        ("20240501_0800", "20240501_0900", False),
-        ("20240502_080000_1", "20240501_080000_2", False),
+        ("day1", "day2", False),
+        ("seg09", "seg10", False),
+        ("2024-05-01_001", "2024-05-01_002", False),
+        ("20240501_0759", "20240501_0800", False),
+        ("20240501_080010", "20240501_080000", False),
+        ("front_20240501_080000", "back_20240501_080010", False),
+        ("1/20240501_080000", "2/20240501_080010", False),
     ],
 )
-def test_files_of_one_empty_view_are_joined_only_by_a_counter_or_clock(first, second, are_joined):
-    names = [f"{first}.mp4", f"{second}.mp4"]
-    for name in names:
+def test_files_are_joined_by_their_dates_and_not_by_counters_or_pictures(first, second, are_joined):
+    names, walk = [f"{first}.mp4", f"{second}.mp4"], list(pictures(200, (70, 120)))
+    for name, images in zip(names, (walk[:100], walk[100:]), strict=True):
         Path(name).parent.mkdir(exist_ok=True)
-        make_video(name, pictures(5))
+        make_video(name, images, preset="ultrafast")
     assert len(recordings(names)) == (1 if are_joined else 2)
 
 
-def test_motion_across_a_join_shows_a_continuation_whatever_the_names():
-    walk = list(pictures(30, (5, 29)))
-    make_video("before.mp4", walk[:15])
-    make_video("after.mp4", walk[15:])
-    assert recordings(["before.mp4", "after.mp4"]) == [["before.mp4", "after.mp4"]]
+def test_the_dates_in_headers_join_files_too():
+    for name, second in (("a.mp4", 0), ("b.mp4", 4), ("c.mp4", 20)):
+        make_video(name, numbered(40), tags={"creation_time": f"2024-05-01T08:00:{second:02}Z"})
+    assert recordings(".") == [["a.mp4", "b.mp4"], ["c.mp4"]]
 
 
-def test_two_days_of_rippling_water_are_separate():
-    ripples = np.random.default_rng(0).integers(0, 255, (20, 12, 16, 3), np.uint8)
-    frames = [cv2.resize(ripple, (160, 120)) for ripple in ripples]
-    make_video("monday.mp4", frames[:10])
-    make_video("tuesday.mp4", frames[10:])
-    assert recordings(".") == [["monday.mp4"], ["tuesday.mp4"]]
+def test_the_segments_of_a_transport_stream_are_one_recording():
+    for index in range(3):
+        make_video(f"{index}.ts", pictures(20), [9 + 2 * index + at / 10 for at in range(20)])
+    assert recordings(".") == [["0.ts", "1.ts", "2.ts"]]
 
 
-def test_another_camera_is_separate_although_its_timestamps_run_on():
-    for name, first, images in (("a", 0, pictures(20)), ("b", 2, (~p for p in pictures(20)))):
-        Path(name).mkdir()
-        make_video(f"{name}/1.mkv", images, [first + index / 10 for index in range(20)])
+@pytest.mark.parametrize(("second", "images"), [("b/1.mkv", pictures), ("a/2.mkv", numbered)])
+def test_another_folder_or_size_is_separate_although_its_timestamps_continue(second, images):
+    for name, first, frames in (("a/1.mkv", 0, pictures(20)), (second, 2, images(20))):
+        Path(name).parent.mkdir(exist_ok=True)
+        make_video(name, frames, [first + index / 10 for index in range(20)])
     assert len(recordings(".")) == 2
+
+
+@pytest.mark.parametrize("count", [3, 30])
+@pytest.mark.parametrize(
+    ("name", "tag", "are_photos"),
+    [
+        ("frame{:04}.jpg", None, False),
+        ("frame{:04}.png", "DateTime", False),
+        ("frame{:04}.jpg", "DateTime", True),
+        ("frame{:04}.png", "DateTimeOriginal", True),
+        ("frame{:04}.webp", "DateTimeOriginal", True),
+        ("IMG_{:04}.png", None, True),
+        ("DSC{:05}.tif", None, True),
+        ("P100{:04}.JPG", None, True),
+    ],
+)
+def test_capture_times_or_camera_names_make_photos_at_any_count(name, tag, are_photos, count):
+    for index, image in enumerate(numbered(count)):
+        exif = Image.Exif()
+        if tag:
+            fields = exif.get_ifd(ExifTags.IFD.Exif) if tag == "DateTimeOriginal" else exif
+            fields[ExifTags.Base[tag]] = f"2024:05:01 08:{index:02}:00"
+        Image.fromarray(image).save(name.format(index), exif=exif.tobytes())
+    second = list(read("."))[1]
+    expected = ((60 if tag else 1), 1) if are_photos else (0.04, 0.04)
+    assert (second.time, second.duration) == pytest.approx(expected)
 
 
 def test_the_paths_of_a_glob_are_read():
@@ -183,24 +185,11 @@ def test_an_array_that_is_no_stack_of_frames_is_refused(shape):
         read(np.zeros(shape, np.uint8))
 
 
-def test_a_tiff_stack_is_whole_where_opencv_cannot_open_its_path(monkeypatch):
-    """As on Windows, for a name that is not ASCII."""
-    stack = np.random.default_rng(0).integers(0, 60_000, (7, 8, 9), np.uint16)
-    tifffile.imwrite("細胞.tif", stack)
-    monkeypatch.setattr(cv2, "imcount", lambda *_: 0)
-    monkeypatch.setattr(cv2, "imreadmulti", lambda *_, **__: (False, ()))
-    monkeypatch.setattr(stacks, "_PIXELS_AT_ONCE", 3 * 8 * 9)
-    assert np.array_equal([frame.image for frame in read("細胞.tif")], stack)
-
-
-@pytest.mark.parametrize(
-    "options", [{}, {"compression": "zlib"}, {"imagej": True, "truncate": True}]
-)
-def test_a_tiff_stack_too_large_for_opencv_is_read(monkeypatch, options):
+@pytest.mark.parametrize("options", [{}, {"compression": "lzw"}])
+def test_a_tiff_stack_is_read(options):
     stack = np.random.default_rng(0).integers(0, 255, (7, 8, 9, 3), np.uint8)
-    tifffile.imwrite("large.tif", stack, photometric="rgb", **options)
-    monkeypatch.setattr(stacks, "_MAX_BUFFER", 0)
-    assert np.array_equal([frame.image for frame in read("large.tif")], stack[..., ::-1])
+    tifffile.imwrite("細胞.tif", stack, photometric="rgb", **options)
+    assert np.array_equal([frame.image for frame in read("細胞.tif")], stack[..., ::-1])
 
 
 def test_ffmpeg_is_loaded_only_for_video():

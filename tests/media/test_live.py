@@ -162,17 +162,33 @@ def test_a_camera_is_reopened_after_it_fails(monkeypatch):
     assert frames[3].time - frames[2].time > 0.09
 
 
-@pytest.mark.parametrize("has_length", [False, True])
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("evidence", ["length", "name", "option"])
 @pytest.mark.parametrize("name", ["v.ts", "v.h264"])
-def test_a_file_that_states_no_duration_ends_too(serve, tmp_path, name, has_length):
+def test_a_file_that_states_no_duration_ends_too(serve, tmp_path, name, evidence):
     data = make_video(tmp_path / name, numbered(60)).read_bytes()
 
     def send(handler):
-        answer(handler, headers={"Content-Length": len(data)} if has_length else {})
+        answer(handler, headers={"Content-Length": len(data)} if evidence == "length" else {})
         handler.wfile.write(data)
 
-    url = serve(send) if has_length else serve(send).replace("/live?", f"/{name}?")
+    url = serve(send).replace("/live?", f"/{name}?") if evidence == "name" else serve(send)
+    source = read(url, live=False if evidence == "option" else None)
+    assert [index_of(frame.image) for frame in islice(source, 70)] == list(range(60))
+
+
+def test_a_slow_file_is_read_once_and_whole_unless_it_is_called_live(serve, tmp_path):
+    data = make_video(tmp_path / "v.ts", numbered(60)).read_bytes()
+
+    def send(handler):
+        answer(handler)
+        handler.wfile.write(data[:-1880])
+        time.sleep(1.2)
+        handler.wfile.write(data[-1880:])
+
+    url = serve(send).replace("/live?", "/v.ts?")
     assert [index_of(frame.image) for frame in islice(read(url), 70)] == list(range(60))
+    assert read(url, live=True).is_live
 
 
 def test_an_event_is_written_while_the_camera_is_still_away(serve, tmp_path):

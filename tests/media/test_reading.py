@@ -48,13 +48,13 @@ def test_a_stream_without_times_is_timed_by_its_rate(tmp_path):
     assert contents(read(path, start=1.5)) == [(i + 1, i / 10, i) for i in range(15, 20)]
 
 
-def test_times_run_on_where_the_clock_of_a_file_is_reset(tmp_path):
+def test_times_continue_where_the_clock_of_a_file_is_reset(tmp_path):
     part = make_video(tmp_path / "part.ts", numbered(20)).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part + part)
     assert contents(read(tmp_path / "joined.ts")) == [(i + 1, i / 10, i % 20) for i in range(40)]
 
 
-def test_several_files_are_one_recording_as_is_their_folder(tmp_path):
+def test_several_files_play_in_turn_as_does_their_folder(tmp_path):
     images = list(numbered(45))
     parts = [
         make_video(tmp_path / f"{n}.mp4", images[at : at + 15]) for n, at in ((9, 0), (10, 15))

@@ -25,8 +25,8 @@ def folder(tmp_path, monkeypatch):
     make_video("in/back/=a.mp4", [image[::-1].copy() for image in pictures(40, (30, 39))])
     make_video("in/back/quiet.mp4", [image[:, ::-1].copy() for image in pictures(20)])
     front = list(pictures(90, (20, 24), (65, 69)))
-    make_video("in/front/1.mp4", front[:50])
-    make_video("in/front/2.mp4", front[50:])
+    make_video("in/front/1.mp4", front[:50], tags={"creation_time": "2024-05-01T08:00:00Z"})
+    make_video("in/front/2.mp4", front[50:], tags={"creation_time": "2024-05-01T08:00:05Z"})
 
 
 def found(summary):

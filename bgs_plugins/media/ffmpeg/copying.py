@@ -67,6 +67,7 @@ class SoundCopy:
         else:
             layout = "mono" if codec.channels == 1 else "stereo"
             self._stream = file.container.add_stream("aac", _AAC_RATE, layout=layout)
+            file.encoders.append(self._stream)
 
     def add(self, timed: TimedPacket, video_time: float) -> None:
         """Take the next packet of sound, which was read with the frame at `video_time`."""
@@ -83,11 +84,6 @@ class SoundCopy:
         packet.time_base, packet.duration = source.time_base, source.duration
         packet.pts = packet.dts = round(time / timed.tick)
         self._file.store(self._converted(packet))
-
-    def finish(self) -> None:
-        """Store what the encoder still holds."""
-        if not self._is_copied and self._last_time >= 0:
-            self._file.store(self._stream.encode())
 
     def _converted(self, packet: Packet) -> list[Packet]:
         with suppress(av.FFmpegError, ValueError):  # Damaged sound must not cost the pictures.

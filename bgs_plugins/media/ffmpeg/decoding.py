@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -17,7 +16,6 @@ from .pixels import DecodedPicture, Orientation
 
 _MAX_GROUP = 5000  # Packets held while looking for the key frame before a start time.
 _MAX_THREADS = 8  # More add memory and delay, and the subtractor could not keep up.
-_TAIL_SECONDS = 20  # Longer than the usual distance between key frames.
 _BROWSER_FORMATS = {"h264", "vp9"}, {"yuv420p", "yuvj420p"}  # Codecs, and pixel formats.
 
 
@@ -36,18 +34,11 @@ class Decoder(Demuxer):
         )
         self._orientations: dict[int, Orientation] = {}
 
-    def frames(self, start: float = 0) -> Iterator[Frame]:
-        """Yield frames, numbered from 1 and timed from 0, from a key frame not after `start`."""
-        reached = 0.0
-        for frame in self.frames_without_warning(start):
-            reached = frame.time + frame.duration
-            yield frame
-        is_a_file = self.has_known_length()  # A live stream may begin and end anywhere.
-        if is_a_file and (problem := self.damage.problem(reached, self.duration)):
-            warnings.warn(f"{self.name} {problem}", stacklevel=2)
+    def frames(self, start: float = 0, warns: bool = True) -> Iterator[Frame]:
+        """Yield frames, numbered from 1 and timed from 0, from a key frame not after `start`.
 
-    def frames_without_warning(self, start: float = 0) -> Iterator[Frame]:
-        """`frames`, for a preliminary read of a file that will be read again."""
+        With `warns`, any damage is reported at the end.
+        """
         packets = self.packets()
         number, group = self._skip(packets, start) if start > 0 else (0, [])
         pending: list[TimedPacket] = []
@@ -65,12 +56,8 @@ class Decoder(Demuxer):
             pending.clear()
             last, due, previous = frame.time, frame.time + frame.duration, timestamp
             yield frame
-
-    def last_frames(self, count: int) -> list[Frame]:
-        """Up to `count` frames from the very end. Their numbers mean nothing."""
-        if self.duration > _TAIL_SECONDS:
-            self.seek(self.duration - _TAIL_SECONDS)
-        return list(deque(self.frames_without_warning(math.inf), count))
+        if warns and (problem := self.damage.problem(due, self.duration)):
+            warnings.warn(f"{self.name} {problem}", stacklevel=2)
 
     def key_packets(self, times: Iterable[float]) -> list[Packet]:
         """The key frame near each of the rising `times`, still compressed and without repeats."""

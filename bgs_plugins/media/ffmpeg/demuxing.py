@@ -1,9 +1,7 @@
 """Opening one file or connection, and reading its packets without decoding them."""
 
-import time
-from collections import deque
+import errno
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import av
@@ -27,10 +25,8 @@ _ANY_METADATA: dict[str, Any] = (
 _TIMEOUT = 10  # Seconds of silence after which a connection counts as lost.
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as pictures.
 _DECODING_TIMES_ONLY = ("avi", "asf")  # These do not store when a reordered frame is shown.
-# The length of a playlist or a snapshot is not the length of the stream behind it.
-_RELOADED_FORMATS = ("hls", "dash", "sdp", "image2", "_pipe")
-# No camera delivers half a minute of video in a second, and most servers of files do.
-_TRIAL_SECONDS, _TRIAL_VIDEO_SECONDS = 1.0, 30.0
+# These are live whatever their size or name: playlists, snapshots and multipart JPEG.
+_ENDLESS_FORMATS = ("hls", "dash", "sdp", "image2", "_pipe", "mpjpeg")
 
 
 class Demuxer:
@@ -51,13 +47,8 @@ class Demuxer:
             raise InputError(f"cannot read {self.name}: {_reason(error)}") from None
         video = self.video = self._video_stream()
         sound = self.container.streams.best("audio")
-        self.sound: av.AudioStream | None = None
-        if (
-            isinstance(sound, av.AudioStream)
-            and sound.codec_context
-            and sound.codec_context.sample_rate
-        ):
-            self.sound = sound
+        is_decodable = sound and getattr(sound.codec_context, "sample_rate", 0)
+        self.sound = sound if is_decodable and isinstance(sound, av.AudioStream) else None
 
         layout = self.container.format
         self.has_clock = not layout.flags & Flags.no_timestamps.value
@@ -73,7 +64,6 @@ class Demuxer:
         self.origin = video.start_time if self.has_display_times else None
         """The timestamp of time 0. If the header has none, it is that of the first packet."""
         self.damage = DamageLog(self.container, video, self.fps)
-        self._read_early: deque[Packet] = deque()
 
     def packets(self) -> Iterator[Packet]:
         """Yield the packets of the video and the sound from here on, with repaired timestamps."""
@@ -101,22 +91,11 @@ class Demuxer:
             return False
         return True
 
-    def has_known_length(self) -> bool:
-        """Whether a URL states a length, in seconds or in bytes, as a live stream cannot."""
-        has_size = (self.container.size or 0) > 0
-        is_reloaded = self.container.format.name.endswith(_RELOADED_FORMATS)
-        return bool(self.duration) or (has_size and not is_reloaded)
-
-    def is_faster_than_real_time(self) -> bool:
-        """Whether the packets come far faster than they play. Those read to find out are kept."""
-        deadline, frames = time.monotonic() + _TRIAL_SECONDS, 0
-        with suppress(av.FFmpegError):
-            for packet in self.container.demux():
-                self._read_early.append(packet)
-                frames += self.is_video(packet)
-                if time.monotonic() > deadline or frames > _TRIAL_VIDEO_SECONDS * self.fps:
-                    break
-        return time.monotonic() <= deadline
+    def is_a_file(self, is_named_as_one: bool) -> bool:
+        """Whether a URL is a file on a server, by its stated length or else by its name."""
+        has_an_end = (self.container.size or 0) > 0 or is_named_as_one
+        is_endless = self.container.format.name.endswith(_ENDLESS_FORMATS)
+        return bool(self.duration) or (has_an_end and not is_endless)
 
     def close(self) -> None:
         """Close the file or connection."""
@@ -148,7 +127,7 @@ class Demuxer:
 
     def _raw_packets(self) -> Iterator[Packet]:
         try:
-            for packet in self._all_streams():
+            for packet in self.container.demux():
                 if not packet.size:
                     continue
                 self.damage.add(packet)
@@ -160,13 +139,9 @@ class Demuxer:
                     yield packet
                 elif self.sound and packet.stream_index == self.sound.index:
                     yield packet
-        except av.FFmpegError:
-            self.damage.is_damaged = True
-
-    def _all_streams(self) -> Iterator[Packet]:
-        while self._read_early:
-            yield self._read_early.popleft()
-        yield from self.container.demux()
+        except av.FFmpegError as error:
+            # A server that states no length ends by closing, which FFmpeg reports as an I/O error.
+            self.damage.is_damaged |= error.errno != errno.EIO or (self.container.size or 0) > 0
 
 
 def _reason(error: av.FFmpegError) -> str:

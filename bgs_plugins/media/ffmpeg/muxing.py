@@ -37,7 +37,10 @@ class Muxer:
             raise InputError(f"{path}: a video's name must end in {suffixes}")
         self.keep_until = math.inf
         """Packets from this time on wait, and are dropped unless it is raised."""
+        self.encoders: list[av.VideoStream | av.AudioStream] = []
+        """The tracks whose encoders are drained when the file is closed."""
         self._is_mp4, self._has_failed = self.path.suffix.lower() != ".mkv", False
+        self._whole_length = 0  # Bytes. Each write to the file is one whole fragment.
         self._waiting: defaultdict[int, deque[Packet]] = defaultdict(deque)
         options = {"flush_packets": "1", **(_MP4 if self._is_mp4 else {})}
         self.container = av.open(str(self.path.absolute()), "w", container_options=options)
@@ -52,27 +55,26 @@ class Muxer:
                 counts = (count for count, packet in enumerate(queue, 1) if self._is_kept(packet))
                 for _ in range(max(counts, default=0)):
                     self.container.mux(queue.popleft())
+                    self._whole_length = self.path.stat().st_size
 
     def close(self) -> None:
         """Finish the file."""
         try:
             with self._naming_the_file(), self.container:
-                if not self._has_failed:
-                    self.store(self._last_packets())
+                while self.encoders and not self._has_failed:
+                    self.store(self.encoders.pop().encode())
         finally:
-            if self._has_failed and self._is_mp4:
+            if self._has_failed and self._is_mp4:  # Players stumble over a partial fragment.
                 with suppress(OSError):
-                    _drop_partial_fragment(self.path)
+                    os.truncate(self.path, self._whole_length)
+                    if not self._whole_length:
+                        self.path.unlink()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _last_packets(self) -> Iterable[Packet]:
-        """What an encoder still holds when the file is closed."""
-        return ()
 
     def _is_kept(self, packet: Packet) -> bool:
         return (packet.pts or 0) * float(packet.time_base or 0) + ROUNDING < self.keep_until
@@ -84,18 +86,3 @@ class Muxer:
         except av.FFmpegError as error:
             self._has_failed = True
             raise OSError(error.errno, error.strerror, str(self.path)) from error
-
-
-def _drop_partial_fragment(path: Path) -> None:
-    """Cut an MP4 file that ran out of space back to its last whole box of pictures."""
-    length, offset, whole_length = path.stat().st_size, 0, 0
-    with path.open("r+b") as file:
-        while offset + 8 <= length:
-            file.seek(offset)
-            size, kind = int.from_bytes(file.read(4)), file.read(4)
-            if size < 8 or (offset := offset + size) > length:
-                break
-            whole_length = offset if kind == b"mdat" else whole_length
-        file.truncate(whole_length)
-    if not whole_length:
-        path.unlink()

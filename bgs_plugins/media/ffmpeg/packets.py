@@ -57,7 +57,7 @@ def codec_signature(stream: Stream | None) -> tuple[object, ...] | None:
 class TimestampRepair:
     """Makes a video stream's decoding timestamps rise.
 
-    A gap is kept, as players keep it. A clock that is reset runs on from where it was, and a
+    A gap is kept, as players keep it. A clock that is reset continues from where it was, and a
     single stray timestamp is put back between its neighbours. Sound moves with the video.
     """
 

@@ -1,23 +1,27 @@
 """A video file as a source."""
 
 import math
+import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
+from contextlib import closing, suppress
+from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ..frame import Frame
-from ..source import Frames, Source, Span, evenly_spaced
-from .continuity import EDGE_FRAMES, are_numbered_in_turn, date_in, dates_run_on, picture_runs_on
+from ..source import Frames, Source, Span, even_indices
 from .decoding import Decoder
 from .packets import codec_signature
 
 _SHORT_VIDEO = 3000  # Frames. Up to here, a sample is worth decoding them all.
-_MAX_JOIN_GAP = 2.0  # Seconds that the timestamps may skip between two segments.
+_DATE = re.compile(r"(20\d\d)\D?(\d\d)\D?(\d\d)(?:\D{0,4}(\d\d)\D?(\d\d)(?:\D?(\d\d))?)?")
+# Seconds by which a segment may miss the end of the one before. Dates are in whole seconds, and
+# files end at key frames. A stated length is out by the few frames that are reordered.
+_DATE_TOLERANCE, _TIMESTAMP_TOLERANCE = 2.0, 0.25
 
 
 class VideoFile(Source):
@@ -32,37 +36,30 @@ class VideoFile(Source):
             self.encoding = codec_signature(decoder.video), codec_signature(decoder.sound)
             tags = {key.lower(): value for key, value in decoder.container.metadata.items()}
             self._first_time = (decoder.origin or 0) * decoder.tick
-            self._dates = date_in(Path(decoder.name).name), date_in(tags.get("creation_time", ""))
+            path = Path(decoder.name)
+            self._date = _date_in(path.name) or _date_in(tags.get("creation_time", ""))
+            # Another folder, or another name before the date, may be another camera.
+            name, *dated = _DATE.split(path.name)
+            self._camera = _DATE.sub("", str(path.parent)), name if dated else None
             if not decoder.has_rate:
                 advice = f"so {self.fps:g} frames a second are assumed; give its rate with --fps"
                 warnings.warn(f"{decoder.name} has no timing, {advice}", stacklevel=2)
 
     def continues(self, earlier: Source) -> bool:
-        """Whether this is the next segment of the recording in `earlier`.
-
-        A clock, a counter in the names or motion across the join must show it, and no clock or
-        picture may contradict it. Two days' clips of one empty view have no such evidence.
-        """
-        if not isinstance(earlier, VideoFile) or self.encoding != earlier.encoding:
+        """Whether this is the next segment of `earlier`, by its timestamps or its date."""
+        if not isinstance(earlier, VideoFile):
             return False
-        previous, path = Path(earlier.names[0]), Path(self.names[0])
-        if previous == path:  # A file that is named again plays in a loop.
+        if self.names == earlier.names:  # A file that is named again plays in a loop.
             return True
-        lengths = [earlier.duration, self.duration]
-        pairs = zip(earlier._dates, self._dates, strict=True)
-        evidence = [dates_run_on(first, second, lengths) for first, second in pairs]
-        gap = self._first_time - earlier._first_time - earlier.duration
-        if False in evidence or (earlier.duration and gap > _MAX_JOIN_GAP):
+        if (self.encoding, self._camera) != (earlier.encoding, earlier._camera):
             return False
-        has_no_gap = bool(earlier.duration) and abs(gap) < 1 / self.fps
-        if has_no_gap and previous.parent == path.parent:  # Another folder may be another camera.
-            return True
-        with closing(earlier._open()) as first, closing(self._open()) as second:
-            opening = islice(second.frames_without_warning(), EDGE_FRAMES)
-            picture = picture_runs_on(first.last_frames(EDGE_FRAMES), opening)
-        if picture is not None:
-            return picture
-        return has_no_gap or True in evidence or are_numbered_in_turn(previous, path)
+        if self._date and earlier._date:
+            step = (self._date - earlier._date).total_seconds()
+            lengths = earlier.duration, self.duration  # A date marks a file's start or its end.
+            if step > 0 and any(abs(step - length) <= _DATE_TOLERANCE for length in lengths):
+                return True
+        step = self._first_time - earlier._first_time
+        return step > 0 and abs(step - earlier.duration) <= _TIMESTAMP_TOLERANCE
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
         with closing(self._open()) as decoder:
@@ -81,11 +78,21 @@ class VideoFile(Source):
                     yield from decoder.decode_alone(key)
                 return
         with closing(self._open()) as decoder:
-            frames = span.limit(decoder.frames_without_warning(span.start))
-            yield from evenly_spaced(frames, length, count)
+            frames = decoder.frames(span.start, warns=False)
+            within = (f for f in takewhile(lambda f: f.time < span.end, frames) if f.time in span)
+            indices = set(even_indices(length, count))
+            yield from (frame for index, frame in enumerate(within) if index in indices)
 
     def _open(self) -> Decoder:
         place = self._location
         # FFmpeg would take the start of a relative name such as 12:00:00.mp4 for a protocol.
         address = str(place.absolute()) if isinstance(place, Path) else place
         return Decoder(address, str(place), self._given_fps)
+
+
+def _date_in(text: str) -> datetime | None:
+    """The first date in `text`, if it has a time of day."""
+    with suppress(ValueError):
+        if (match := _DATE.search(text)) and match[4]:
+            return datetime.strptime("".join(match.groups("00")), "%Y%m%d%H%M%S")
+    return None

@@ -1,8 +1,6 @@
 """Writing H.264 video that plays in a browser."""
 
 import os
-from collections import deque
-from collections.abc import Iterable
 from fractions import Fraction
 
 import av
@@ -13,7 +11,6 @@ from ...contract.conversion import to_bgr
 from ...contract.errors import InputError
 from ...kernels.arrays import Array
 from .muxing import TICK, Muxer
-from .packets import Packet
 
 _MAX_SIDE = 16_384  # x264's limit.
 _BT709 = 1
@@ -38,7 +35,6 @@ class VideoWriter(Muxer):
         self._fps, self._pixel_aspect, self._crf = fps, pixel_aspect, crf
         self._stream: av.VideoStream | None = None
         self._converter = VideoReformatter()
-        self._durations: deque[int] = deque()
         self._last_tick, self._next_time = -1, 0.0
 
     def write(self, image: Array, time: float | None = None, duration: float | None = None) -> None:
@@ -61,13 +57,8 @@ class VideoWriter(Muxer):
         duration = duration or 1 / self._fps
         self._next_time = time + duration
         frame.pts = self._last_tick = max(round(time / TICK), self._last_tick + 1)
-        frame.time_base = TICK
-        self._durations.append(max(round(duration / TICK), 1))
-        self.store(self._with_durations(stream.encode(frame)))
-
-    def _last_packets(self) -> Iterable[Packet]:
-        stream, self._stream = self._stream, None
-        return () if stream is None else self._with_durations(stream.encode())
+        frame.time_base, frame.duration = TICK, max(round(duration / TICK), 1)
+        self.store(stream.encode(frame))
 
     def add_stream(self, size: tuple[int, int]) -> av.VideoStream:
         """Add the track for images of this (width, height). The first `write` does so itself."""
@@ -88,9 +79,5 @@ class VideoWriter(Muxer):
         codec.gop_size = max(round(_KEY_FRAME_SECONDS * self._fps), 1)
         codec.thread_type, codec.thread_count = "FRAME", cv2.getNumThreads()
         self._stream = stream
+        self.encoders.append(stream)
         return stream
-
-    def _with_durations(self, packets: list[Packet]) -> list[Packet]:
-        for packet in packets:
-            packet.duration = self._durations.popleft()
-        return packets

@@ -56,7 +56,7 @@ class Clips:
         """Close an event's clip, if it has one."""
         if clip := self._clips.pop(event.motion_start, None):
             try:
-                clip.close()
+                clip.file.close()
             finally:
                 if event.number and clip.file.path.exists():
                     event.clip = clip.file.path.replace(self._paths.clip(event.number))
@@ -65,7 +65,7 @@ class Clips:
         """Close the clips that an error kept from being finished."""
         with ExitStack() as stack:
             for clip in self._clips.values():
-                stack.callback(clip.close)
+                stack.callback(clip.file.close)
 
     def _remember(self, frame: Frame) -> None:
         self._frames.append(replace(frame))  # Without its converted image, which is twice as large.
@@ -127,8 +127,3 @@ class _Clip:
             elif isinstance(self.file, VideoCopy) and packet.time >= self._first_time:
                 self.file.add(packet)
         self.file.store([])  # The limit may have risen, although this frame brought no packet.
-
-    def close(self) -> None:
-        with self.file:
-            if self._sound:
-                self._sound.finish()

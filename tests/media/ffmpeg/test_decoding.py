@@ -152,7 +152,7 @@ def test_converting_straight_to_a_reduced_size_matches_shrinking(tmp_path, facto
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.h264"])
 def test_a_sample_of_a_long_video_decodes_only_key_frames(tmp_path, monkeypatch, name):
     source = read(make_video(tmp_path / name, numbered(60), g="4"), start=1)
-    monkeypatch.setattr(Decoder, "frames_without_warning", None)
+    monkeypatch.setattr(Decoder, "frames", None)
     indices = list(map(index_of, source.sample(5)))
     assert len(indices) >= 4
     assert indices == sorted(set(indices))

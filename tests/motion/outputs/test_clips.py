@@ -73,9 +73,9 @@ def test_a_clip_is_encoded_when_the_last_key_frame_is_long_past(monkeypatch):
         assert file.streams.video[0].frames == 35
 
 
-def test_a_clip_runs_on_across_the_segments_of_a_recording():
+def test_a_clip_continues_across_the_segments_of_a_recording():
     parts = [make_video(f"{at}.mp4", VISIT[at : at + 40], sound="aac") for at in (0, 40)]
-    (event,) = run(parts, FirstFrameDifference(), clips="clips").events
+    (event,) = run(parts, FirstFrameDifference(), clips="clips", join=True).events
     assert (event.file, event.file_time, event.files) == ("0.mp4", 2.5, parts)
     check_shows_the_visit(event.clip)
     assert loud_seconds(event.clip) == pytest.approx((1, 2.5), abs=0.15)
