@@ -19,7 +19,7 @@ def light(gain: Callable[[int], float | Sequence[float]]) -> Layer:
     """Multiply each frame by `gain(index)`: one number, or one for each of blue, green and red."""
 
     def paint(frame: SyntheticFrame) -> None:
-        table = np.arange(256)[:, None] * np.broadcast_to(gain(frame.index), 3) + 0.5
+        table = np.outer(np.arange(256), gain(frame.index)) + 0.5
         cv2.LUT(frame.image, table.clip(0, 255).astype(np.uint8)[None], frame.image)
 
     return paint

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from ..kernels.arrays import Array, Floats, Image
 from .textures import Size, log_uniform, photo_crop, random_colour, surface, to_image
 
+_Points = Sequence[Sequence[float]] | Array
 POSES = 8  # In one stride.
 _SMALLEST_DRAWING = 64  # Smaller figures are drawn this large and shrunk, for soft outlines.
 
@@ -24,6 +25,11 @@ class Figure:
     """Pose number -> (H, W, 4) BGRA, with the colours already multiplied by alpha."""
 
 
+def rigid(picture: Image) -> Figure:
+    """The figure whose every pose is the (H, W, 4) `picture`."""
+    return Figure((picture.shape[0], picture.shape[1]), lambda _: picture)
+
+
 @dataclass(frozen=True)
 class Appearance:
     """What figures are made of. With `colour`, most parts are near it, as in camouflage."""
@@ -31,22 +37,27 @@ class Appearance:
     photos: Sequence[Image] = ()
     colour: Floats | None = None
     plain: bool = False  # Whether every part is `colour` itself, with almost no texture.
+    flat: bool = False  # Whether each part has one even colour, as under diffuse light.
     picture: Image | None = None  # If given, every part is cut from it.
     trousers: Floats | None = None  # Their colour, for a person.
 
     def paint(self, rng: Generator, size: Size, colour: Floats | None = None) -> Image:
         """(H, W, 4) opaque material for one part."""
         if self.picture is not None:
-            return np.asarray(
-                cv2.cvtColor(photo_crop(rng, [self.picture], size), cv2.COLOR_BGR2BGRA)
+            material = photo_crop(rng, [self.picture], size)
+        elif self.plain and self.colour is not None:
+            even = np.full((*size, 3), self.colour)
+            material = to_image(
+                even if self.flat else 0.85 * even + 0.15 * surface(rng, size, self.colour)
             )
-        if self.plain and self.colour is not None:
-            even = 0.85 * self.colour + 0.15 * surface(rng, size, self.colour)
-            return np.asarray(cv2.cvtColor(to_image(even), cv2.COLOR_BGR2BGRA))
-        if colour is None and self.colour is not None and rng.random() < 0.75:
-            change = np.exp(0.25 * rng.standard_normal() + 0.06 * rng.standard_normal(3))
-            colour = (self.colour * change).astype(np.float32)
-        material = to_image(surface(rng, size, colour, self.photos))
+        else:
+            if colour is None and self.colour is not None and rng.random() < 0.75:
+                change = np.exp(0.25 * rng.standard_normal() + 0.06 * rng.standard_normal(3))
+                colour = (self.colour * change).astype(np.float32)
+            if self.flat:
+                even = rng.uniform(0, 255, 3) if colour is None else colour.clip(0, 255)
+                return np.full((*size, 4), (*even, 255), np.uint8)
+            material = to_image(surface(rng, size, colour, self.photos))
         return np.asarray(cv2.cvtColor(material, cv2.COLOR_BGR2BGRA))
 
 
@@ -60,14 +71,14 @@ class Canvas:
         self.picture = np.zeros((*size, 4), np.uint8)
         self._scale = np.array(size[::-1]) - 1
 
-    def _points(self, points: Sequence[Sequence[float]] | Array) -> Array:
+    def _points(self, points: _Points) -> Array:
         return np.asarray(np.rint(np.asarray(points) * self._scale), np.int32)
 
-    def polygon(self, material: Image, points: Sequence[Sequence[float]] | Array) -> None:
+    def polygon(self, material: Image, points: _Points) -> None:
         cut = np.zeros(self.picture.shape[:2], np.uint8)
         cv2.copyTo(material, cv2.fillPoly(cut, [self._points(points)], (255,)), self.picture)
 
-    def limb(self, material: Image, points: Sequence[Sequence[float]], thickness: float) -> None:
+    def limb(self, material: Image, points: _Points, thickness: float) -> None:
         cut = np.zeros(self.picture.shape[:2], np.uint8)
         cv2.polylines(
             cut, [self._points(points)], False, (255,), max(1, round(thickness * len(cut)))
@@ -77,6 +88,9 @@ class Canvas:
     def oval(self, material: Image, x: float, y: float, wide: float, tall: float) -> None:
         turn = np.linspace(0, 2 * np.pi, 20)
         self.polygon(material, np.column_stack([x + wide * np.cos(turn), y + tall * np.sin(turn)]))
+
+    def box(self, material: Image, left: float, top: float, right: float, bottom: float) -> None:
+        self.polygon(material, [(left, top), (right, top), (right, bottom), (left, bottom)])
 
     def finished(self, size: Size) -> Image:
         return np.asarray(cv2.resize(self.picture, size[::-1], interpolation=cv2.INTER_AREA))
@@ -164,9 +178,7 @@ def vehicle(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> F
     if size[1] > 1.5 * size[0]:  # From the side.
         canvas.limb(roof, [((back + front) / 2, top), ((back + front) / 2, belt)], 0.04)
     else:
-        canvas.polygon(
-            glass, [(0.3, sill - 0.18), (0.7, sill - 0.18), (0.7, sill - 0.06), (0.3, sill - 0.06)]
-        )
+        canvas.box(glass, 0.3, sill - 0.18, 0.7, sill - 0.06)
     for x in (0.2, 0.8):
         canvas.oval(tyre, x, (sill + 0.9) / 2 - 0.03, wheel, 1.03 - (sill + 0.9) / 2)
         canvas.oval(lamp, 0.5 + (x - 0.5) * 1.35, belt + 0.2, 0.06, 0.045)
@@ -175,8 +187,7 @@ def vehicle(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> F
         canvas.limb(
             (lamp, glass, roof)[rng.integers(3)], [(x, y), (x + rng.uniform(0, 0.3), y)], 0.02
         )
-    picture = canvas.finished(size)
-    return Figure(size, lambda _: picture)
+    return rigid(canvas.finished(size))
 
 
 def lump(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
@@ -203,49 +214,4 @@ def lump(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figu
                 [centre.tolist(), rng.uniform(0.05, 0.95, 2).tolist()],
                 rng.uniform(0.02, 0.1),
             )
-    picture = canvas.finished(size)
-    return Figure(size, lambda _: picture)
-
-
-def quadruped(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
-    """A four-legged animal from the side, whose legs swing from pose to pose."""
-    canvas_size = drawing_size(size)
-    coat, head = (appearance.paint(rng, canvas_size) for _ in range(2))
-    back, girth, leg = rng.uniform(0.35, 0.5), rng.uniform(0.14, 0.26), rng.uniform(0.04, 0.11)
-    muzzle, facing = rng.uniform(0.1, 0.7), rng.choice([1, -1])
-
-    @cache
-    def pose(number: int) -> Image:
-        canvas = Canvas(canvas_size)
-        for hip, phase in ((0.2, 0), (0.24, 0.5), (0.6, 0.25), (0.64, 0.75)):
-            swing = 0.1 * np.sin(2 * np.pi * (number / POSES + phase))
-            canvas.limb(coat, [(hip, back), (hip + swing / 3, 0.75), (hip + swing, 0.97)], leg)
-        canvas.limb(coat, [(0.12, back - 0.1), (0.02, back + 0.2)], 0.04)
-        canvas.limb(coat, [(0.66, back - 0.05), (0.84, muzzle)], 0.8 * girth)
-        canvas.oval(coat, 0.42, back, 0.33, girth)
-        canvas.oval(head, 0.88, muzzle, 0.11, 0.09)
-        return np.ascontiguousarray(canvas.finished(size)[:, ::facing])
-
-    return Figure(size, pose)
-
-
-def small_animal(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
-    """A fish, a mouse or an insect from above, heading right, whose tail beats."""
-    canvas_size = drawing_size(size)
-    body = appearance.paint(rng, canvas_size)
-    trunk, tail, beat = rng.uniform(0.15, 0.45), rng.uniform(0.06, 0.3), rng.uniform(0, 0.35)
-
-    @cache
-    def pose(number: int) -> Image:
-        canvas, tip = Canvas(canvas_size), 0.5 + beat * np.sin(2 * np.pi * number / POSES)
-        canvas.polygon(body, [(0, tip), (0.7, 0.5 - tail), (0.7, 0.5 + tail)])
-        canvas.oval(body, 1 - trunk, 0.5, trunk, 0.4)
-        return canvas.finished(size)
-
-    return Figure(size, pose)
-
-
-def block(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
-    """A rectangle of one material: a box, a door, or a coat close to the lens."""
-    picture = appearance.paint(rng, size)
-    return Figure(size, lambda _: picture)
+    return rigid(canvas.finished(size))

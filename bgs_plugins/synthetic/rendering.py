@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
+import cv2
 import numpy as np
 
 from ..kernels.arrays import Image, Mask
@@ -44,3 +45,11 @@ def during(first: int, last: float, layer: Layer) -> Layer:
             layer(frame)
 
     return paint
+
+
+def composite(sprite: Image, image: Image) -> Mask:
+    """Lay BGRA `sprite`, whose colours are multiplied by alpha, over `image`. Return the alpha."""
+    alpha = cv2.extractChannel(sprite, 3)
+    cv2.multiply(image, cv2.cvtColor(255 - alpha, cv2.COLOR_GRAY2BGR), image, 1 / 255)
+    cv2.add(image, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), image)
+    return np.asarray(alpha)

@@ -1,7 +1,7 @@
 """The camera of a random scene: how it moves, and what its lens, sensor and codec do."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -26,14 +26,11 @@ class CameraPath:
     disparity: Floats  # (H, W), of the backdrop.
     distortion: float  # The lens's, at the frame's left and right edges.
 
-    def __call__(self, index: int) -> Array:
-        return np.asarray(self.maps[index])
-
-    def at_disparity(self, disparity: float) -> "CameraPath":
-        """The path as it moves something that is nearer than the backdrop."""
+    def at_disparity(self, disparity: float) -> Array:
+        """The maps for something that is nearer than the backdrop."""
         maps = self.maps.copy()
         maps[:, :2, 2] += disparity * self.travel
-        return replace(self, maps=maps)
+        return maps
 
     @cached_property
     def _undistorted(self) -> Floats:
@@ -92,10 +89,10 @@ def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
     return CameraPath(maps, -parallax * pan, disparity, rng.normal(0, 0.03))
 
 
-def random_optics(rng: Generator, frames: int, is_grey: bool) -> list[Layer]:
+def random_optics(rng: Generator, frames: int, is_grey: bool, jitter_share: float) -> list[Layer]:
     """Camera jitter, focus and colour: the part of a camera that a background model can learn."""
     layers = []
-    if rng.random() < 0.14:
+    if rng.random() < jitter_share:
         reach, roll = log_uniform(rng, 0.5, 12), rng.uniform(0, 0.8)
         layers.append(effects.jitter(random_seed(rng), reach, roll, blur=rng.random() < 0.5))
     if rng.random() < 0.5:

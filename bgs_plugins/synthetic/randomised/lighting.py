@@ -12,6 +12,8 @@ from ..rendering import Layer, SyntheticFrame
 from ..textures import Size, log_uniform, smooth_curve, smooth_field
 from .scenery import random_region
 
+_LEAST_TEXTURE = 1.0  # Grey levels. Less is lost in a good camera's noise.
+
 
 def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     """Light that changes over part of a fixed camera's view."""
@@ -22,9 +24,9 @@ def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     if rng.random() < 0.11:
         layers += _surfaces(rng, backdrop, frames)
     if rng.random() < 0.06:
-        layers.append(_creeping_shade(rng, size))
-    if rng.random() < 0.2:
-        layers += _lamp(rng, size, frames)
+        layers.append(_creeping_shade(rng, backdrop))
+    if rng.random() < 0.22:
+        layers += _lamp(rng, backdrop, frames)
     if rng.random() < 0.07:
         layers.append(effects.clouds(rng, size, rng.uniform(0.15, 0.55), log_uniform(rng, 0.5, 8)))
     if rng.random() < 0.04:
@@ -76,7 +78,7 @@ def _sun(rng: Generator, backdrop: Image, frames: int) -> Layer:
         bright = np.clip((luma - luma.mean()) / rng.uniform(20, 90) + 0.5, 0, 1)
         pattern = bright * (0.5 + pattern / 2)
     if rng.random() < 0.5:
-        pattern = pattern * (1 - _patches(rng, size, rng.uniform(0.3, 1.5)))
+        pattern = pattern * (1 - _patches(rng, backdrop, rng.uniform(0.3, 1.5)))
     course = _switching(rng, frames, log_uniform(rng, 3, 50))
     course = course if rng.random() < 0.5 else 1 - course
     change, warmth = rng.uniform(-0.65, 0.9), rng.uniform(-0.05, 0.25)
@@ -101,21 +103,25 @@ def _surfaces(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     return [effects.patchy_light(pattern, lambda index: float(change * course[index]), tint)]
 
 
-def _creeping_shade(rng: Generator, size: Size) -> Layer:
+def _creeping_shade(rng: Generator, backdrop: Image) -> Layer:
     """The shadows of buildings and trees, which creep as the sun moves."""
-    pattern, depth = _patches(rng, size, rng.uniform(0, 1)), rng.uniform(0.2, 0.65)
+    pattern, depth = _patches(rng, backdrop, rng.uniform(0, 1)), rng.uniform(0.2, 0.65)
     velocity = rng.normal(0, log_uniform(rng, 0.02, 0.2), 2)
 
     def paint(frame: SyntheticFrame) -> None:
         shift = np.column_stack([np.eye(2), velocity * frame.index])
-        moved = cv2.warpAffine(pattern, shift, size[::-1], borderMode=cv2.BORDER_REFLECT)
+        moved = cv2.warpAffine(pattern, shift, pattern.shape[::-1], borderMode=cv2.BORDER_REFLECT)
         effects.patchy_light(np.asarray(moved), lambda _: -depth, (0.9, 1, 1.05))(frame)
 
     return paint
 
 
-def _patches(rng: Generator, size: Size, threshold: float) -> Floats:
-    """(H, W) weights: ragged or straight-sided patches with sharp edges."""
+def _patches(rng: Generator, backdrop: Image, threshold: float) -> Floats:
+    """(H, W) weights: ragged or straight-sided patches with sharp edges.
+
+    Each holds some of the backdrop's texture. Without that, it could as well be a flat object.
+    """
+    size = (backdrop.shape[0], backdrop.shape[1])
     if rng.random() < 0.5:
         field = smooth_field(rng, size, log_uniform(rng, 7, 90), log_uniform(rng, 0.7, 4))
         ragged = field + rng.uniform(0, 0.3) * smooth_field(rng, size, 4) > threshold
@@ -127,14 +133,18 @@ def _patches(rng: Generator, size: Size, threshold: float) -> Floats:
             angle = rng.choice([0, rng.uniform(0, 180)])
             corners = cv2.boxPoints((centre.tolist(), sides.tolist(), angle))
             cv2.fillConvexPoly(patches, corners.astype(np.int32), (1,))
+    texture = cv2.absdiff(cv2.blur(backdrop, (2, 2)), cv2.blur(backdrop, (8, 8)))[..., 1]
+    pieces = np.asarray(cv2.connectedComponents(patches.astype(np.uint8))[1], np.int32)
+    patches *= (np.bincount(pieces.ravel(), texture.ravel() - _LEAST_TEXTURE) > 0)[pieces]
     return np.asarray(cv2.GaussianBlur(patches, (0, 0), log_uniform(rng, 0.4, 3)), np.float32)
 
 
-def _lamp(rng: Generator, size: Size, frames: int) -> list[Layer]:
+def _lamp(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     """A lamp or a floodlight is switched, and lights sharp-edged patches or a pool."""
-    pattern = _patches(rng, size, rng.uniform(-0.5, 1.5))
+    size = (backdrop.shape[0], backdrop.shape[1])
+    pattern = _patches(rng, backdrop, rng.uniform(-0.5, 1.5))
     if rng.random() < 0.3:  # Through leaves or railings.
-        pattern = np.abs(pattern - _patches(rng, size, rng.uniform(0.5, 1.8)))
+        pattern = np.abs(pattern - _patches(rng, backdrop, rng.uniform(0.5, 1.8)))
     if rng.random() < 0.6:
         pattern = pattern * (rng.uniform(0, 0.6) + random_region(rng, size, 0.6))
     if rng.random() < 0.15:

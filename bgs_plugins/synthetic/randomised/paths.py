@@ -1,12 +1,12 @@
 """How the objects of a random scene move."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Array
-from ..actors import Waypoint
 from ..textures import Size, log_uniform, smooth_curve
 
 _VISIBLE_MOVEMENT = 2  # Pixels. Until it has moved this far, nothing tells an object from scenery.
@@ -18,9 +18,10 @@ class Track(NamedTuple):
     first: int
     points: Array  # (frames, 2), as x and y.
 
-    def waypoints(self, right: float = 0, down: float = 0) -> list[Waypoint]:
+    def waypoints(self, right: float = 0, down: float = 0) -> Array:
         """As an `Actor` takes them, moved by so many pixels."""
-        return [(self.first + n, x + right, y + down) for n, (x, y) in enumerate(self.points)]
+        frames = self.first + np.arange(len(self.points))
+        return np.column_stack([frames, self.points + np.array([right, down])])
 
     @property
     def labelled_from(self) -> float:
@@ -43,9 +44,9 @@ def random_track(
         progress = time - rng.uniform(0, frames)
     elif kind < 0.64:  # Arrives, stands, and may leave.
         progress = np.minimum(time - arrival, 0) + np.maximum(time - arrival - stay, 0)
-    elif kind < 0.8:  # Stands from the first frame, and then leaves.
+    elif kind < 0.83:  # Stands from the first frame, and then leaves.
         progress = np.maximum(time - arrival * rng.uniform(0.3, 1.2), 0)
-    elif kind < 0.9:  # Creeps from the first frame.
+    elif kind < 0.91:  # Creeps from the first frame.
         progress = time * log_uniform(rng, 0.05, 0.5) / speed
     else:  # Is put down, or comes out of a door.
         first = int(arrival)
@@ -74,12 +75,37 @@ def coming_or_going(rng: Generator, place: Array, moment: int, frames: int) -> T
     return Track(first, place + np.outer(time[first:].clip(max=0), velocity))
 
 
-def wandering(rng: Generator, size: Size, length: float, frames: int) -> tuple[Track, Array]:
-    """An animal's track about an arena, with pauses, and its heading in each frame."""
+def wandering(
+    rng: Generator, size: Size, length: float, frames: int, speed: float, eagerness: float
+) -> tuple[Track, Array]:
+    """An animal's track and its heading in each frame. It pauses unless `eagerness` is over 2."""
     heading = rng.uniform(0, 7) + 1.5 * smooth_curve(rng, frames, rng.uniform(8, 40))
-    pace = np.clip(smooth_curve(rng, frames, rng.uniform(6, 50)) + rng.uniform(0, 1.5), 0, None)
-    steps = np.column_stack([np.cos(heading), np.sin(heading)]) * pace[:, None]
-    steps *= log_uniform(rng, 0.06, 1 + length / 4)
+    pace = (smooth_curve(rng, frames, rng.uniform(6, 50)) + eagerness).clip(0) / max(eagerness, 1)
+    steps = np.column_stack([np.cos(heading), np.sin(heading)]) * pace[:, None] * speed
     heading = heading[0] + np.cumsum(np.diff(heading, prepend=heading[0]) * (pace > 0))
     points = rng.random(2) * size[::-1] + np.cumsum(steps, axis=0)
     return Track(0, (points + length) % (np.array(size[::-1]) + 2 * length) - length), heading
+
+
+def procession(
+    rng: Generator,
+    size: Size,
+    place: Array,
+    way: Array,
+    progress: Array,
+    length: float,
+    gaps: tuple[float, float],
+    head_start: float,
+) -> Iterator[Track]:
+    """The tracks of objects that follow each other through (2,) `place`, in the direction `way`.
+
+    They have moved by `progress[index]` pixels, and by `head_start` more, since the first was about
+    to enter. Each is `length` pixels long, and from `gaps[0]` to `gaps[1]` behind the one before.
+    """
+    corners = (np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * size[::-1] - place) @ way
+    entry, leaving = corners.min() - length / 2, corners.max() + length / 2
+    along = entry + head_start + progress
+    while along[-1] > entry:
+        if len(seen := np.flatnonzero((along > entry) & (along < leaving))):
+            yield Track(int(seen[0]), place + np.outer(along[seen], way))
+        along = along - rng.uniform(*gaps)

@@ -8,22 +8,23 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Image
 from ..actors import Actor
-from ..figures import Appearance, block, lump
+from ..figures import Appearance, lump
 from ..rendering import Layer, SyntheticFrame, render
 from ..textures import Size, log_uniform
 from .camera import CameraPath
-from .objects import Crowd
+from .objects import Objects
 from .paths import Track
+from .shapes import block
 
 
 def paint_still_objects(rng: Generator, backdrop: Image, photos: Sequence[Image]) -> None:
     """Make figures part of `backdrop`, so that looking like an object does not make one."""
-    crowd = Crowd(rng, backdrop, photos, 1)
+    objects = Objects(rng, backdrop, photos, 1)
     scale = log_uniform(rng, 15, 130)
     for _ in range(rng.integers(2, 5 + int(300 / scale))):
-        place = crowd.place()
-        crowd.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
-    backdrop[:] = next(render(backdrop, crowd.layers())).image
+        place = objects.place()
+        objects.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
+    backdrop[:] = next(render(backdrop, objects.layers())).image
 
 
 def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:

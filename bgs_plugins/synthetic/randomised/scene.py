@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -14,18 +15,39 @@ from . import scenery
 from .backdrop import random_backdrop
 from .camera import overlay, random_optics, random_path, random_sensor, through_h264
 from .lighting import global_lighting, local_lighting
-from .objects import Crowd
+from .objects import Objects
 from .props import near_scenery, paint_still_objects, sudden_patch
+from .subjects import animals, individuals, screens, streams
 
-# What a scene is about, and in which share of the scenes.
-_SUBJECTS = {
-    Crowd.add_passers_by: 0.39,
-    Crowd.add_followed_object: 0.13,
-    Crowd.add_exchanged_objects: 0.15,
-    Crowd.add_traffic: 0.11,
-    Crowd.add_animals: 0.13,
-    Crowd.add_close_object: 0.045,
-    Crowd.add_lorries: 0.045,
+
+class Subject(NamedTuple):
+    """What a scene is about."""
+
+    add: Callable[[Objects], None]
+    share: float  # Of all scenes. The other shares are of this subject's scenes.
+    frames: tuple[int, int] = (25, 500)
+    plain: float = 0.17  # On bare ground, which random scenery would seldom leave.
+    cluttered: float = 0.17
+    scenery: float = 1.0  # With leaves, water or weather, unless the ground is bare.
+    moving: float = 0.0  # With a moving camera.
+    jitter: float = 0.14
+    grey: float = 0.15
+
+
+SUBJECTS = {
+    "passers-by": Subject(individuals.passers_by, 0.25, plain=0.2, moving=0.33),
+    "followed": Subject(individuals.followed_object, 0.12, moving=1),
+    "ghosts": Subject(individuals.exchanged_objects, 0.135, (25, 90), cluttered=0.6, scenery=0),
+    "close": Subject(individuals.close_object, 0.025),
+    "animals": Subject(animals.arena, 0.065, plain=0.75, grey=0.45),
+    "swarm": Subject(animals.swarm, 0.05, (25, 120), 0.35, 0.4, scenery=0.5, grey=0.3),
+    "creeping": Subject(animals.creeping_or_tiny, 0.045, (90, 400), scenery=0.3, jitter=0.05),
+    "traffic": Subject(streams.traffic, 0.11, (25, 300), plain=0.6, jitter=0.22),
+    "stream": Subject(streams.stream, 0.045, (30, 300), plain=0.5, scenery=0.3, jitter=0.05),
+    "belt": Subject(streams.belt, 0.05, (40, 300), plain=0.1, scenery=0, jitter=0.05),
+    "crowd": Subject(streams.crowd, 0.025, (40, 200)),
+    "large": Subject(streams.large_objects, 0.05, (30, 300)),
+    "screen": Subject(screens.screen, 0.03, (25, 150), scenery=0, jitter=0.03),
 }
 
 
@@ -33,6 +55,7 @@ _SUBJECTS = {
 class RandomScene:
     """Iterate over it for its frames."""
 
+    subject: str  # A key of SUBJECTS.
     frames: int
     backdrop: Callable[[int], Image]
     layers: list[Layer]
@@ -53,19 +76,23 @@ class RandomScene:
 
 
 def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomScene:
-    """A quarter of the scenes have a moving camera. Most are short, as those cost least."""
-    add_objects = list(_SUBJECTS)[rng.choice(len(_SUBJECTS), p=list(_SUBJECTS.values()))]
-    is_exchange = add_objects is Crowd.add_exchanged_objects
-    is_arena = add_objects is Crowd.add_animals and rng.random() < 0.7
-    is_moving = add_objects is Crowd.add_followed_object or (
-        add_objects is Crowd.add_passers_by and rng.random() < 0.22
+    """A fifth of the scenes have a moving camera. Most are short, as those cost least."""
+    name = str(rng.choice(list(SUBJECTS), p=[subject.share for subject in SUBJECTS.values()]))
+    subject = SUBJECTS[name]
+    is_moving, is_plain, is_cluttered, has_scenery, is_grey = (
+        rng.random() < share
+        for share in (
+            subject.moving,
+            subject.plain,
+            subject.cluttered,
+            subject.scenery,
+            subject.grey,
+        )
     )
-    # Bare, well-lit ground is common in use, and random scenery would seldom leave it so.
-    is_plain = is_arena or rng.random() < (0.65 if add_objects is Crowd.add_traffic else 0.17)
-    longest = 90 if is_moving or is_exchange else rng.choice([120, 500, 500])
-    frames = round(log_uniform(rng, 25, longest))
+    shortest, longest = subject.frames
+    longest = 90 if is_moving else min(longest, rng.choice([120, longest, longest]))
+    frames = round(log_uniform(rng, shortest, longest))
     camera = random_path(rng, size, frames) if is_moving else None
-    is_cluttered = rng.random() < (0.6 if is_exchange else 0.17)
     world_size = (size[0] * 3 // 2, 2 * size[1]) if camera else size
     world = random_backdrop(rng, world_size, photos, is_plain, is_cluttered)
     if not is_plain and rng.random() < 0.4:
@@ -76,33 +103,35 @@ def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomS
 
     behind, in_front, at_rest = (
         ([], [], [])
-        if is_plain or is_exchange
+        if is_plain or not has_scenery
         else _scenery(rng, world, size, frames, photos, is_moving)
     )
-    crowd = Crowd(rng, backdrop(0), photos, frames, camera, has_foliage=bool(at_rest))
-    add_objects(crowd)
-    if not is_arena and rng.random() < 0.15:
-        crowd.add_passers_by()
-    objects = crowd.layers()
+    maps = camera.maps if camera else None
+    objects = Objects(rng, backdrop(0), photos, frames, maps, has_foliage=bool(at_rest))
+    subject.add(objects)
+    if rng.random() < 0.12:
+        individuals.passers_by(objects)
+    foreground = objects.layers()
     if not camera and rng.random() < 0.04:
-        objects.append(sudden_patch(rng, size, frames))
+        foreground.append(sudden_patch(rng, size, frames))
 
     if camera:
         lasting = [*near_scenery(rng, size, photos, frames, camera), camera.blur(rng.random())]
     else:
         lasting = local_lighting(rng, world, frames)
-    is_grey, is_noisy = rng.random() < (0.6 if is_arena else 0.15), rng.random() < 0.13
-    lasting += [*global_lighting(rng, frames, is_noisy), *random_optics(rng, frames, is_grey)]
+    is_noisy = rng.random() < 0.13
+    lasting += global_lighting(rng, frames, is_noisy)
+    lasting += random_optics(rng, frames, is_grey, subject.jitter)
     if camera and rng.random() < 0.45:
         lasting.append(overlay(rng, size))
     sensor = random_sensor(rng, frames, is_grey, is_noisy)
-    layers = [*behind, *objects, *in_front, *lasting, *sensor]
+    layers = [*behind, *foreground, *in_front, *lasting, *sensor]
     quality, key_interval = int(rng.integers(18, 35)), int(log_uniform(rng, 10, 250))
     codec = partial(through_h264, quality=quality, key_interval=key_interval)
     stride = int(rng.choice([1, 1, 2, 3, 5])) if frames > 100 else 1
     is_coded = rng.random() < 0.35
     return RandomScene(
-        frames, backdrop, layers, at_rest + lasting, codec if is_coded else iter, stride
+        name, frames, backdrop, layers, at_rest + lasting, codec if is_coded else iter, stride
     )
 
 
@@ -129,6 +158,6 @@ def _scenery(
         at_rest.append(still)
     if not is_moving and rng.random() < 0.15:
         in_front.append(scenery.obstacle(rng, world))
-    if rng.random() < 0.06:
+    if rng.random() < 0.08:
         in_front.append(scenery.weather(rng, frames))
     return behind, in_front, at_rest

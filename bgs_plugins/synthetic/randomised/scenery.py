@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Floats, Image
 from .. import effects
-from ..rendering import Layer, SyntheticFrame, during
+from ..rendering import Layer, SyntheticFrame, composite, during
 from ..textures import (
     Size,
     log_uniform,
@@ -69,10 +69,7 @@ def branches(
     flutter = effects.sway(rng, everywhere, rng.uniform(0, 2), 6, 2 * leaf + 2, gusts)
 
     def cover(frame: SyntheticFrame, sprite: Image) -> None:
-        opacity = cv2.extractChannel(sprite, 3)
-        behind = cv2.multiply(frame.image, cv2.merge([255 - opacity] * 3), scale=1 / 255)
-        cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR), frame.image)
-        frame.ground_truth[opacity > 127] = 0
+        frame.ground_truth[composite(sprite, frame.image) > 127] = 0
 
     def swinging(frame: SyntheticFrame) -> None:
         flutter(tree := SyntheticFrame(frame.index, at_rest, frame.ground_truth))

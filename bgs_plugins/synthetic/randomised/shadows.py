@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Array
-from ..actors import Shadow
+from ..actors import Shadow, rotation
 from ..textures import log_uniform
 
 
@@ -28,8 +28,6 @@ def random_sun(rng: Generator) -> Shadow:
 
 def sun_on_road(rng: Generator) -> tuple[Array, Shadow]:
     """Where a vehicle's shadow falls, and how dark it is. The road under it gets little light."""
-    reach = rng.choice([0.25, 0.4, 0.6, 1.3])
-    light = (
-        _shade(rng, 0.06, rng.choice([0.25, 0.25, 0.6])) if reach < 1 else _shade(rng, 0.2, 0.65)
-    )
-    return rng.normal(0, reach, 2), Shadow(light, (0, -1), softness=log_uniform(rng, 0.6, 3))
+    reach, bearing = log_uniform(rng, 0.25, 1.8), rng.uniform(0, 2 * np.pi)
+    light = _shade(rng, 0.03, rng.choice([0.2, 0.2, 0.5]) if reach < 1.2 else 0.5)
+    return reach * rotation(bearing)[0], Shadow(light, (0, -1), softness=log_uniform(rng, 0.5, 2.2))

@@ -5,7 +5,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Array, Image
-from ..figures import Appearance, Canvas, Figure, drawing_size
+from ..actors import rotation
+from ..figures import Appearance, Canvas, Figure, drawing_size, rigid
 from ..textures import log_uniform, random_colour
 
 # Corners 0-3 of a box are its floor and 4-7 its lid. Each face runs anticlockwise from outside.
@@ -28,8 +29,8 @@ def vehicle_from_above(
     slopes = (rng.uniform(0.02, 0.1), rng.uniform(0.05, 0.16))
     cabin = _box((rear, front), half_width - 0.01, (waist, roof), slopes, 0.035)
 
-    camera = np.array([[1, 0, 0], [0, -np.sin(rise), -np.cos(rise)]]) @ _turn(yaw)
-    camera = _turn(rng.normal(0, 0.05))[:2, :2] @ camera * length
+    camera = np.column_stack([rotation(yaw) * [[1], [-np.sin(rise)]], (0, -np.cos(rise))])
+    camera = rotation(rng.normal(0, 0.05)) @ camera * length
     corners = np.vstack([body, cabin])
     fallen = np.column_stack([corners[:, :2] + corners[:, 2:] * sun, np.zeros(len(corners))])
     ground = np.vstack([fallen, body * (1, 1, 0)])
@@ -44,7 +45,9 @@ def vehicle_from_above(
     canvas, shade = Canvas(canvas_size), Canvas(canvas_size)
 
     def material(colour: Array) -> Image:
-        return Appearance(appearance.photos).paint(rng, canvas_size, colour.astype(np.float32))
+        return Appearance(appearance.photos, flat=appearance.flat).paint(
+            rng, canvas_size, colour.astype(np.float32)
+        )
 
     colour = random_colour(rng) if appearance.colour is None else appearance.colour
     tyre = material(np.full(3, rng.uniform(8, 40)))
@@ -83,9 +86,13 @@ def vehicle_from_above(
     # Less of the sky reaches the lower parts, which fade into the shadow.
     sky = np.linspace(rng.uniform(1, 4), rng.uniform(0, 0.6), canvas_size[0]).clip(max=1)
     canvas.picture[..., :3] = canvas.picture[..., :3] * sky[:, None, None]
+    # The road under the body gets even less light than the rest of the shadow.
     shade.polygon(tyre, _hull(projected(ground)))
-    picture, outline = _rounded(canvas, size), _rounded(shade, size)
-    return Figure(size, lambda _: picture), Figure(size, lambda _: outline)
+    outline, beneath = _rounded(shade, size), Canvas(canvas_size)
+    beneath.polygon(tyre, _hull(projected(body * (1, 1, 0))))
+    depth = min(rng.uniform(0.7, 1.15), 1)
+    outline = np.maximum((outline * depth).astype(np.uint8), _rounded(beneath, size))
+    return rigid(_rounded(canvas, size)), rigid(outline)
 
 
 def _box(
@@ -104,12 +111,6 @@ def _box(
         ends[0] + end_slopes[0], ends[1] - end_slopes[1], half_width - side_slope, levels[1]
     )
     return np.array(level(*ends, half_width, levels[0]) + lid)
-
-
-def _turn(angle: float) -> Array:
-    return np.array(
-        [[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]]
-    )
 
 
 def _hull(points: Array) -> Array:

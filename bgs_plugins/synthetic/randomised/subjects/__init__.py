@@ -1,0 +1,1 @@
+"""What random scenes are about. Each function adds one subject to a scene's `Objects`."""

@@ -1,0 +1,160 @@
+"""Objects that follow each other along a path, so that its pixels seldom show the background."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ....kernels.arrays import Array
+from ...actors import Shadow, rotation
+from ...figures import Appearance, lump, person
+from ...rendering import SyntheticFrame
+from ...textures import log_uniform, photo_crop, smooth_curve, smooth_field, surface, to_image
+from ..objects import Objects
+from ..paths import Track, procession
+from ..shadows import sun_on_road
+from ..shapes import block, carriage, product
+
+
+def traffic(scene: Objects) -> None:
+    """Busy lanes in the sun, whose pixels change as often as those of foliage do."""
+    rng, place, sun = scene.rng, (scene.place() + scene.place()) / 2, sun_on_road(scene.rng)
+    length = log_uniform(rng, rng.choice([14, 50]), 220)
+    yaw, rise = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 1)
+    way, across = (rotation(yaw) * [[1], [-np.sin(rise)]]).T
+    shown, growth = np.hypot(*way), rng.uniform(0, 1.2) / scene.size[0]
+    progress = np.arange(scene.frames) * log_uniform(rng, 0.8, 3 + length / 7)
+    lanes, head_start = rng.choice([1, 1, 2]), rng.uniform(-0.3 * progress[-1], 300)
+    gap = max(length * shown * rng.uniform(1.2, 4), lanes * (progress[-1] + 300) / 18)
+    for lane in range(lanes):
+        middle, gaps = place + 0.6 * lane * length * across, (gap, 1.6 * gap)
+        head_start = max(head_start - lane * gap / 2, -0.3 * progress[-1])
+        tracks = procession(
+            rng, scene.size, middle, way / shown, progress, 2 * length, gaps, head_start
+        )
+        for first, points in tracks:
+            # What comes down the frame comes nearer.
+            scales = np.exp(np.clip(growth * (points[:, 1] - place[1]), -0.9, 0.3))
+            track = Track(first, points + rng.normal(0, length / 12, 2))
+            look, size = scene.appearance(place), length * rng.uniform(0.8, 1.3)
+            scene.add_vehicle(
+                size, track, look, (yaw, rise), sun, scales[:, None, None] * np.eye(2)
+            )
+
+
+def stream(scene: Objects) -> None:
+    """Alike goods, parts or people in file, on ground that does not move."""
+    _goods(scene, scene.place(), _angle(scene), _progress(scene), scene.rng.uniform(0, 150), 20)
+
+
+def belt(scene: Objects) -> None:
+    """A conveyor. It is dynamic background, whose mean is painted on the backdrop."""
+    rng, size, angle, progress = scene.rng, scene.size, _angle(scene), _progress(scene)
+    width, span = round(size[0] * rng.uniform(0.25, 0.85)), int(rng.integers(200, 700))
+    level = rng.uniform(20, 190)
+    colour = (level * (1 + rng.choice([0.03, 0.2]) * rng.standard_normal(3))).astype(np.float32)
+    if (kind := rng.random()) < 0.55:  # Sand, gravel or wear.
+        crop = photo_crop(rng, scene.photos, (width, span)).astype(np.float32)
+        detail = crop - cv2.blur(crop, [round(log_uniform(rng, 6, 60))] * 2)
+        detail += smooth_field(rng, (width, span), log_uniform(rng, 1, 4))[..., None] * rng.uniform(
+            0, 8
+        )
+        material = colour + detail * (rng.uniform(5, 36) / (detail.std() + 1))
+    else:  # Rubber, slats or mesh.
+        material = colour + (surface(rng, (width, span), colour) - colour) * (kind < 0.85)
+    strip, place = to_image(material), rng.uniform(0.4, 0.6, 2) * size[::-1]
+    turn = rotation(angle)
+
+    def laid(picture: Array, travel: float) -> Array:
+        matrix = np.column_stack([turn, place + turn @ (travel, -width / 2)])
+        return cv2.warpAffine(picture, matrix, size[::-1])
+
+    reach = sum(size)
+    loop = np.tile(strip, (1, 2 * reach // span + 2, 1))
+    area = laid(np.full(loop.shape[:2], 255, np.uint8), -reach) // 255
+    mean = to_image(strip.mean(axis=1, keepdims=True))
+    cv2.copyTo(laid(mean.repeat(2 * reach, axis=1), -reach), area, scene.backdrop)
+
+    def paint(frame: SyntheticFrame) -> None:
+        cv2.copyTo(laid(loop, progress[frame.index] % span - span - reach), area, frame.image)
+
+    scene.ground.append(paint)
+    _goods(scene, place, angle, progress, width, 30 + 2 * float((strip - mean.astype(float)).std()))
+
+
+def _angle(scene: Objects) -> float:
+    return float(scene.rng.integers(4) * np.pi / 2 + scene.rng.choice([0, 0, scene.rng.normal()]))
+
+
+def _progress(scene: Objects) -> Array:
+    """(frames,) pixels travelled, steadily or with stops."""
+    rng = scene.rng
+    pace = np.clip(3 * smooth_curve(rng, scene.frames, 20) + rng.choice([1.5, 99, 99, 99]), 0, 1)
+    return np.asarray(np.cumsum(pace) * log_uniform(rng, 0.7, 10))
+
+
+def _goods(
+    scene: Objects, place: Array, angle: float, progress: Array, width: float, contrast: float
+) -> None:
+    """Up to three kinds of object, on a path `width` pixels wide, from which they stand out."""
+    rng, length = scene.rng, round(log_uniform(scene.rng, 9, 70))
+    size = max(4, round(length * rng.choice([1, rng.uniform(0.4, 1.3)]))), length
+    are_people, figures = rng.random() < 0.12, []
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        colour = scene.contrasting(place, contrast)
+        look = Appearance(scene.photos, colour, rng.random() < 0.6, rng.random() < 0.65)
+        draw = product if rng.random() < 0.8 else lump
+        figures.append(person(rng, 2 * length, look) if are_people else draw(rng, size, look))
+    room = max(width - size[0], 0) * rng.choice([0, 0.3, 1])
+    gap = max(length * log_uniform(rng, 1.1, 5) / (1 + room / length / 2), 14, progress[-1] / 80)
+    gaps, turn = (gap, gap * rng.choice([1, 1.5, 3])), rotation(angle)
+    head_start = rng.choice([400, -rng.uniform(0.03, 0.5) * progress[-1]])
+    spin, exposure = rng.choice([0, 0.1, 3]) * (not are_people), rng.choice([0, 0.5])
+    near = replace(sun_on_road(rng)[1], tip=(0, -1), offset=tuple(rng.normal(0, 0.12, 2)))
+    shadow: Shadow | None = near if rng.random() < 0.3 else None
+    for first, points in procession(
+        rng, scene.size, place, turn[:, 0], progress, 2 * length, gaps, head_start
+    ):
+        track = Track(first, points + turn[:, 1] * room * rng.uniform(-0.5, 0.5))
+        tilt = angle * (not are_people) + spin * rng.normal()
+        figure = figures[rng.integers(len(figures))]
+        scene.follow(figure, track, tilt=tilt, exposure=exposure, shadow=shadow)
+
+
+def crowd(scene: Objects) -> None:
+    """Rows of people who come to fill the view, and keep walking."""
+    rng, height = scene.rng, round(log_uniform(scene.rng, 50, 150))
+    looks = [scene.appearance(scene.place()) for _ in range(8)]
+    looks = [Appearance(flat=True)] * 8 if rng.random() < 0.3 else looks
+    figures = [person(rng, round(height * rng.uniform(0.85, 1.15)), look) for look in looks]
+    pace, both_ways = log_uniform(rng, 1.5, 7), rng.random() < 0.5
+    sign, gap = rng.choice([-1, 1]), max(height * rng.uniform(0.2, 0.6), 22)
+    delay = rng.uniform(2, scene.frames / 3) if rng.random() < 0.8 else -200
+    for y in np.arange(rng.uniform(0, 0.3) * scene.size[0], scene.size[0], 0.45 * height):
+        way = np.array([rng.choice([-1, 1]) if both_ways else sign, 0])
+        progress = (np.arange(scene.frames) - delay) * pace * rng.uniform(0.7, 1.3)
+        row = procession(
+            rng, scene.size, np.array([0, y]), way, progress, height, (gap, 2 * gap), 0
+        )
+        for first, points in row:
+            track = Track(first, points + rng.normal(0, height / 12, 2))
+            scene.follow(figures[rng.integers(len(figures))], track)
+
+
+def large_objects(scene: Objects) -> None:
+    """Lorries, ships or a long train, slow or fast, which may fill the view."""
+    rng, (height, width), is_train = scene.rng, scene.size, scene.rng.random() < 0.5
+    tall = rng.uniform(0.5, 1.4) if is_train else rng.uniform(0.3, 1)
+    size = round(height * tall), round(width * log_uniform(rng, 0.4, 1.6))
+    looks = [
+        scene.appearance(scene.place()) if rng.random() < 0.6 else scene.detailed for _ in "ab"
+    ]
+    draw = carriage if is_train else (carriage, block, lump, lump)[rng.integers(4)]
+    figures = [draw(rng, size, look) for look in looks[: rng.integers(1, 3)]]
+    speed = log_uniform(rng, max(0.4, (1 + is_train) * 130 / scene.frames), 25)
+    progress = (np.arange(scene.frames) - rng.uniform(2, 0.3 * scene.frames)) * speed
+    gap = size[1] * rng.uniform(0.97, 1.06) if is_train else size[1] + rng.uniform(100, 600)
+    way = rotation(rng.choice([0, np.pi]) + rng.choice([0, rng.normal(0, 0.1)]))[0]
+    place, exposure = np.array([width / 2, height * rng.uniform(0.4, 0.7)]), rng.random()
+    for track in procession(rng, scene.size, place, way, progress, size[1] + 20, (gap, gap), 0):
+        scene.follow(figures[rng.integers(len(figures))], track, exposure=exposure)
