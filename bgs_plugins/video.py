@@ -12,8 +12,8 @@ from .motion.detection import Detection
 from .motion.events import Event
 from .motion.objects import Blob
 from .motion.outputs.overlay import Painter
+from .motion.outputs.summary import Summary
 from .motion.pipeline import run
-from .motion.summary import Summary
 
 if TYPE_CHECKING:
     from .media.ffmpeg.writer import VideoWriter

@@ -31,10 +31,6 @@ class Bar:
         """Count `steps` more as done."""
         self._display.advance(self._task, steps)
 
-    def describe(self, description: str) -> None:
-        """Change the text before the bar."""
-        self._display.update(self._task, description=description)
-
 
 @contextmanager
 def progress(description: str, total: float | None = None, unit: str = "frames") -> Iterator[Bar]:

@@ -17,6 +17,9 @@ from .progress import announcing_compilation, progress, say
 if TYPE_CHECKING:
     from ..video import Event
 
+# The other options are passed on to `video.run` under their own names.
+_OWN_OPTIONS = ("inputs", "method", "plugin", "preview", "resume", "start", "end", "fps")
+
 
 def _seconds(text: str | float) -> float:
     """90, 1.5s, 1:30 or 0:01:30.5."""
@@ -104,6 +107,7 @@ def run(
     ] = None,
 ) -> None:
     """Find what moves, and when: events, clips, masks, an overlay."""
+    options = {name: value for name, value in locals().items() if name not in _OWN_OPTIONS}
     gc.disable()  # Imports make no garbage, and looking for it takes a sixth of their time.
     try:
         from .. import registry, video
@@ -126,27 +130,8 @@ def run(
         summary = video.run(
             source,
             subtractor,
-            masks=masks,
-            overlay=overlay,
-            background=background,
-            events=events,
-            boxes=boxes,
-            clips=clips,
-            thumbnails=thumbnails,
-            report=report,
-            save_model=save_model,
-            force=force,
-            watch=watch,
-            ignore=ignore,
-            min_area=min_area,
-            min_length=min_length,
-            merge_gap=merge_gap,
-            padding=padding,
-            two_pass=two_pass,
-            join=join,
+            **options,
             plugins=plugin or (),
-            jobs=jobs,
-            scheduler=scheduler,
             on_frame=Preview(stop, source.is_live) if preview else None,
             on_event=partial(_print_event, names_files=names_files),
             on_progress=bar,
@@ -186,7 +171,7 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 
 def _print_event(event: "Event", names_files: bool) -> None:
     from ..media.folders import abbreviated
-    from ..motion.summary import event_time, format_seconds
+    from ..motion.outputs.report import event_time, format_seconds
 
     times = f"{format_seconds(event.start)} to {format_seconds(event.end)}"
     parts = [times, f"frames {event.start_frame} to {event.end_frame}"]

@@ -38,11 +38,13 @@ def is_ours(path: Path) -> bool:
 def _comment(path: Path, layout: str) -> str | None:
     import av  # Only video should wait for FFmpeg to load.
 
+    from .ffmpeg.demuxing import ANY_METADATA
+
     # The smallest probe reads the header and decodes next to nothing.
     address, options = str(path.absolute()), {"probesize": "32"}
     with (
         suppress(av.FFmpegError),
-        av.open(address, "r", layout, options, metadata_errors="replace") as container,
+        av.open(address, "r", layout, options, **ANY_METADATA) as container,
     ):
         return container.metadata.get("comment") or container.metadata.get("COMMENT")
     return None

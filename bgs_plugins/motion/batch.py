@@ -1,211 +1,110 @@
-"""Scanning separate recordings in parallel, and merging their events, boxes and clips in order."""
+"""Scanning separate recordings, in turn or in parallel. One that fails is named and skipped."""
 
 import os
-import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 
 from ..contract.errors import InputError
-from ..media.source import Source
 from ..processes.isolation import Failure, step
 from ..processes.pool import WorkerPool
-from .events import Event
 from .outputs.destinations import Destinations
-from .outputs.records import BoxFile, EventFile
-from .scan import Callbacks, ScanOptions, detector_for, encoded_background, scan
-from .summary import Summary
+from .outputs.results import Results
+from .outputs.summary import Summary
+from .scan import Callbacks, Scan
 
 _TIMEOUT = 3600  # Seconds without a frame. Skipping to a late start in a huge file takes a while.
 _STOP_CHECK_FRAMES = 10
 
 
-@dataclass(frozen=True)
-class ScanTask:
-    """One recording, with all that another process needs to scan it."""
-
-    source: Source
-    new_subtractor: Callable[[], Any]
-    paths: Destinations
-    options: ScanOptions
-    stop_file: Path
-    """Its existence asks the scan to finish its files and end."""
-    folder: Path
-    """What relative paths start from."""
-    threads: int
-
-    def __call__(self) -> tuple[Summary | str, list[str]]:
-        """In a worker: scan, and return the result and the warnings."""
-        os.chdir(self.folder)
-        cv2.setNumThreads(self.threads)
-        stop = threading.Event()
-
-        def on_progress(done: int, _: object) -> None:
-            step()
-            if done % _STOP_CHECK_FRAMES == 0 and self.stop_file.exists():
-                stop.set()
-
-        if self.stop_file.exists():
-            return Summary(), []
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            result = self.scan(Callbacks(on_progress=on_progress, stop=stop))
-        return result, [str(warning.message) for warning in caught]
-
-    def scan(self, caller: Callbacks) -> Summary | str:
-        """Scan in this process. Return the summary, or why the recording could not be scanned."""
-        try:
-            return scan(self.source, self.new_subtractor(), self.paths, self.options, caller)
-        except InputError as error:
-            return str(error)
-
-
-def scan_all(
-    recordings: Sequence[Source],
-    new_subtractor: Callable[[], Any],
-    paths: Destinations,
-    own_paths: Sequence[Destinations],
-    options: ScanOptions,
-    caller: Callbacks,
-    jobs: int,
-    scheduler: str | None,
-) -> Summary:
-    """Scan `recordings`, whose outputs have been checked. One that fails is named and skipped.
-
-    `paths` has the outputs that they share, and `own_paths` those of each recording.
-    """
-    size = _try_first_frame(recordings, new_subtractor(), own_paths[0], options, caller)
-    paths.prepare()
-    names = [name for recording in recordings for name in recording.names]
-    total = Summary()
-    with ExitStack() as stack:
-        # Beside an output, so that the workers of a cluster reach it too.
-        beside = paths.any_folder() or (Path.cwd() if scheduler else None)
-        staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".bgs-", dir=beside)))
-        has_clock = any(recording.began for recording in recordings)
-        events = stack.enter_context(closing(EventFile(paths, names, size, has_clock)))
-        boxes = stack.enter_context(closing(BoxFile(paths, names, size)))
-        threads = max(cv2.getNumThreads() // min(jobs, len(recordings)), 1)
-        tasks = [
-            ScanTask(
-                recording,
-                new_subtractor,
-                paths.staged(own, staging / str(index)),
-                options,
-                staging / "stop",
-                Path.cwd(),
-                threads,
-            )
-            for index, (recording, own) in enumerate(zip(recordings, own_paths, strict=True))
-        ]
-        if jobs == 1 and not scheduler:
-            results = _scan_in_turn(tasks, caller)
-        else:
-            pool = stack.enter_context(WorkerPool(__name__, jobs, scheduler, _TIMEOUT))
-            results = _scan_on_workers(tasks, caller, pool)
-        for task, result in zip(tasks, results, strict=False):
-            if isinstance(result, str):
-                name = task.source.names[0]
-                total.failed[name] = result if name in result else f"{name}: {result}"
-                warnings.warn(f"{total.failed[name]}; it is left out", stacklevel=2)
-                continue
-            if task.paths.boxes and result.frames:
-                boxes.copy_from(task.paths.boxes)
-            for event in result.events:
-                total.events.append(_renumbered(event, len(total.events) + 1, paths, options))
-                events.add(event)
-                if caller.on_event:
-                    caller.on_event(event)
-            _add_counts(total, result)
-    return total
-
-
-def _try_first_frame(
-    recordings: Sequence[Source],
-    subtractor: Any,
-    paths: Destinations,
-    options: ScanOptions,
-    caller: Callbacks,
-) -> tuple[int, int]:
-    """Raise any mistake in the arguments before a file is replaced, and return the frame size."""
-    for recording in recordings:
-        with warnings.catch_warnings(action="ignore"), closing(iter(recording)) as frames:
+def open_after_trial(scans: Sequence[Scan], results: Results) -> None:
+    """Raise any mistake that the first readable frame reveals, before a file is replaced."""
+    for scan in scans:
+        with warnings.catch_warnings(action="ignore"), closing(iter(scan.source)) as frames:
             try:
                 first = next(frames)
+                break
             except InputError:
-                if recording is recordings[-1]:
+                if scan is scans[-1]:
                     raise
-                continue
-        detector, _ = detector_for(first, subtractor, paths, options, caller)
-        if paths.background:
-            detector.detect(first)
-            encoded_background(paths, subtractor)
-        break
-    return first.size
+    detector = scan.detector(first, subtractor := scan.new_subtractor(), bool(results.paths.clips))
+    if scan.paths.background:
+        detector.detect(first)
+        scan.background(subtractor)
+    results.open(first.size)
 
 
-def _scan_in_turn(tasks: list[ScanTask], caller: Callbacks) -> Iterator[Summary | str]:
-    """Yield each task's summary, or the reason for its failure."""
-    done, expected = 0, sum(task.source.frame_count or 0 for task in tasks) or None
+def scan_in_turn(scans: Sequence[Scan], results: Results, caller: Callbacks) -> None:
+    """Scan each recording in this process."""
+    for scan in scans:
+        try:
+            if not caller.stop.is_set():
+                scan.run(results, caller)
+        except InputError as error:
+            _leave_out(scan, str(error), results.summary)
 
-    def on_progress(frames: int, _: object) -> None:
-        if caller.on_progress:
-            caller.on_progress(done + frames, expected)
 
-    for task in tasks:
+def scan_on_workers(
+    scans: Sequence[Scan], results: Results, caller: Callbacks, jobs: int, scheduler: str | None
+) -> None:
+    """Take the results in the scans' order, so that event numbers do not depend on the workers."""
+    # Beside an output, so that the workers of a cluster reach it too.
+    beside = results.paths.any_folder() or (Path.cwd() if scheduler else None)
+    staging = Path(results.enter_context(tempfile.TemporaryDirectory(prefix=".bgs-", dir=beside)))
+    shared = [results.paths.staged(staging / str(index)) for index in range(len(scans))]
+    threads = max(cv2.getNumThreads() // min(jobs, len(scans)), 1)
+    work = partial(_scan_in_worker, staging / "stop", Path.cwd(), threads)
+    tasks = {index: partial(work, scan, shared[index]) for index, scan in enumerate(scans)}
+    lengths = {index: scan.source.frame_count or 0 for index, scan in enumerate(scans)}
+    early: dict[int, tuple[Summary, list[str]] | Failure] = {}
+
+    def on_progress(done: int, _: int) -> None:
         if caller.stop.is_set():
-            return
-        yield (result := task.scan(replace(caller, on_event=None, on_progress=on_progress)))
-        done += result.frames if isinstance(result, Summary) else 0
+            (staging / "stop").touch()
+        caller.on_progress(done)
 
-
-def _scan_on_workers(
-    tasks: list[ScanTask], caller: Callbacks, pool: WorkerPool
-) -> Iterator[Summary | str]:
-    """Yield the results in the tasks' order, so that event numbers do not depend on the workers."""
-
-    def on_progress(done: int, expected: int) -> None:
-        if caller.stop.is_set():
-            tasks[0].stop_file.touch()
-        if caller.on_progress:
-            caller.on_progress(done, expected or None)
-
-    lengths = {index: task.source.frame_count or 0 for index, task in enumerate(tasks)}
-    ended = pool.run(dict(enumerate(tasks)), lengths, on_progress)
-    early: dict[int, tuple[Summary | str, list[str]] | Failure] = {}
-    for index in lengths:
-        while index not in early:
-            early.update([next(ended)])
+    def take(index: int) -> None:
         if isinstance(result := early.pop(index), Failure):
-            yield result.args[0]
-        else:
-            for message in result[1]:
-                warnings.warn(message, stacklevel=2)
-            yield result[0]
+            return _leave_out(scans[index], result.args[0], results.summary)
+        for message in result[1]:
+            warnings.warn(message, stacklevel=2)
+        results.add_part(result[0], shared[index].boxes)
+
+    with WorkerPool(__name__, jobs, scheduler, _TIMEOUT) as pool:
+        ended = pool.run(tasks, lengths, on_progress)
+        for index in tasks:
+            while index not in early:
+                early.update([next(ended)])
+            take(index)
+            results.announce()
 
 
-def _renumbered(event: Event, number: int, paths: Destinations, options: ScanOptions) -> Event:
-    """Give `event` its number in the whole run, and move its files to their final names."""
-    event.number = number
-    if event.clip:
-        event.clip = Path(shutil.move(event.clip, paths.clip(number)))
-    if event.thumbnail:
-        event.thumbnail = Path(shutil.move(event.thumbnail, paths.thumbnail(number)))
-    if number > options.pictures:
-        event.picture = None
-    return event
+def _scan_in_worker(
+    stop_file: Path, folder: Path, threads: int, scan: Scan, shared: Destinations
+) -> tuple[Summary, list[str]]:
+    """Scan from `folder` until `stop_file` exists, and return the summary and the warnings."""
+    os.chdir(folder)
+    cv2.setNumThreads(threads)
+    stop = threading.Event()
+
+    def on_progress(done: int) -> None:
+        step()
+        if done % _STOP_CHECK_FRAMES == 0 and stop_file.exists():
+            stop.set()
+
+    with warnings.catch_warnings(record=True) as caught, Results(shared, []) as results:
+        warnings.simplefilter("always", UserWarning)
+        scan_in_turn([] if stop_file.exists() else [scan], results, Callbacks(stop, on_progress))
+    return results.summary, [str(warning.message) for warning in caught]
 
 
-def _add_counts(total: Summary, part: Summary) -> None:
-    total.frames += part.frames
-    total.too_short += part.too_short
-    total.too_small += part.too_small
-    total.failed |= part.failed
-    total.recordings |= part.recordings
+def _leave_out(scan: Scan, reason: str, summary: Summary) -> None:
+    name = scan.source.names[0]
+    summary.failed[name] = reason if name in reason else f"{name}: {reason}"
+    warnings.warn(f"{summary.failed[name]}; it is left out", stacklevel=2)

@@ -70,7 +70,7 @@ class Detector:
         self._is_ours, self._is_untrained = isinstance(subtractor, Subtractor), True
         is_large = self._is_ours and pixels > _LARGE_FRAME_PIXELS
         self._factor = subtractor.reduction(size[::-1]) if is_large else 1
-        self._watched = watched
+        self.watched = watched
         self._watched_cells = None if watched is None else _cells_of(watched, self._factor)
 
     def prepare(self, frame: Frame) -> tuple[Frame, Array | None]:
@@ -89,7 +89,7 @@ class Detector:
             mask = checked_mask(mask, frame.image)
             self.brightest = max(self.brightest, int(mask.max()))
             self._is_untrained &= cv2.countNonZero(mask) > _UNTRAINED_FRACTION * mask.size
-        mask = _within(mask, self._watched)
+        mask = _within(mask, self.watched)
         if self._is_untrained and not self._is_ours:
             return Detection(frame, mask, Blobs())
         blobs = find_blobs(mask, self.min_area)
@@ -105,7 +105,7 @@ class Detector:
         ]
         blobs = Blobs()
         if mask is not None:
-            blobs = find_blobs(mask := _within(mask, self._watched), self.min_area)
+            blobs = find_blobs(mask := _within(mask, self.watched), self.min_area)
         mask = cells if mask is None else mask
         return Detection(frame, mask, blobs, self._state(), found, _has_foreground(cells, found))
 

@@ -5,11 +5,10 @@ from collections import deque
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from ..contract.errors import InputError
 from ..media.frame import Frame
-from .objects import Blob
+from .objects import Blob, box_around
 
 _EPSILON = 1e-5  # Seconds. Times are rounded, and must not fall on the wrong side of a limit.
 
@@ -65,11 +64,6 @@ class Event:
     """A small JPEG of the peak, for a report or a notebook."""
 
 
-class _RecentFrame(NamedTuple):
-    number: int
-    time: float
-
-
 class EventFinder:
     """Follows the frames, and hands back each event as soon as nothing can change it."""
 
@@ -82,7 +76,7 @@ class EventFinder:
         """Frames outside the events that had foreground but no blob."""
         self._small_times: deque[float] = deque()  # The next event's padding may yet cover these.
         self._rules = rules
-        self._recent: deque[_RecentFrame] = deque()
+        self._recent: deque[tuple[int, float]] = deque()  # Frame numbers and times.
         self._count = 0
         self._was_moving = False
         self._seconds_of_motion = 0.0
@@ -98,10 +92,10 @@ class EventFinder:
 
         Those with number 0 were too short to count.
         """
-        self._recent.append(_RecentFrame(frame.number, frame.time))
-        while self._recent[0].time < frame.time - self._rules.padding - _EPSILON:
+        self._recent.append((frame.number, frame.time))
+        while self._recent[0][1] < frame.time - self._rules.padding - _EPSILON:
             self._recent.popleft()
-        while self._small_times and self._small_times[0] < self._recent[0].time:
+        while self._small_times and self._small_times[0] < self._recent[0][1]:
             self._small_times.popleft()
         ended = self.advance(frame.time)
 
@@ -151,11 +145,4 @@ class EventFinder:
             event.number = self._count = self._count + 1
         if (area := sum(blob.area for blob in blobs)) > event.peak_area:
             event.peak_time, event.peak_frame, event.peak_area = frame.time, frame.number, area
-            event.box = _box_around(blobs)
-
-
-def _box_around(blobs: list[Blob]) -> tuple[int, int, int, int]:
-    left, top = min(blob.x for blob in blobs), min(blob.y for blob in blobs)
-    right = max(blob.x + blob.width for blob in blobs)
-    bottom = max(blob.y + blob.height for blob in blobs)
-    return left, top, right - left, bottom - top
+            event.box = box_around(blobs)

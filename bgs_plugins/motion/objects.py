@@ -99,6 +99,12 @@ def find_blobs(mask: Mask, min_area: float) -> Blobs:
     return blobs
 
 
+def box_around(blobs: list[Blob]) -> tuple[int, int, int, int]:
+    """The (x, y, width, height) that holds all of `blobs`."""
+    x, y, width, height = cv2.boundingRect(Blobs(blobs).xyxy.reshape(-1, 2))
+    return x, y, width - 1, height - 1  # OpenCV counts the right and bottom edges as pixels.
+
+
 def foreground_of(mask: Mask) -> Mask:
     """`mask` without its shadows."""
     return np.asarray(cv2.threshold(mask, 254, 255, cv2.THRESH_BINARY)[1])

@@ -1,10 +1,10 @@
 """`run`: from its arguments to the recordings that it scans, and the report at the end."""
 
 import copy
-import math
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,14 +18,15 @@ from ..media.source import Source
 from ..plugins import PluginFile, PortableMethod
 from ..processes.pool import worker_count
 from ..spec import parse_spec
-from .batch import scan_all
+from .batch import open_after_trial, scan_in_turn, scan_on_workers
 from .detection import Detection
 from .events import Event, EventRules
 from .outputs.destinations import Destinations
 from .outputs.report import write_report
+from .outputs.results import Results
+from .outputs.summary import Summary
 from .regions import Regions, files_among, listed
-from .scan import Callbacks, ScanOptions, scan
-from .summary import NOTEBOOK_EVENTS, Summary
+from .scan import Callbacks, Scan
 
 Output: TypeAlias = str | os.PathLike[str] | None
 
@@ -82,31 +83,40 @@ def run(
     source = source if isinstance(source, Source) else read(source)
     if two_pass and source.is_live:
         raise InputError(f"two passes need a recording, but {source.names[0]} is live")
-    watch, ignore = listed(watch), listed(ignore)
-    pictures = math.inf if paths.report else NOTEBOOK_EVENTS
-    options = ScanOptions(rules, watch, ignore, min_area, two_pass, pictures, not spec)
-    caller = Callbacks(on_frame, on_event, on_progress, stop or threading.Event())
-    inputs = [*source.paths, *filter(Path.is_file, map(Path, source.failed))]
-    protected = [*files_among(watch + ignore), *map(Path, plugins)]
-
+    watched, ignored = listed(watch), listed(ignore)
     recordings = [source] if join else source.recordings()
-    if len(recordings) == 1:
-        paths.check(inputs, protected, force)
-        summary = scan(recordings[0], subtractor, paths, options, caller)
-    else:
-        shared, own = paths.split(recordings)
-        shared.check(inputs, protected, force, own)
-        new_subtractor: Callable[[], Any] = spec.create if spec else partial(_fresh_copy, method)
-        jobs = jobs if spec and not on_frame else 1
-        if spec and (jobs > 1 or scheduler):
-            new_subtractor = PortableMethod.of(spec, files.get(spec.name)).create
-        summary = scan_all(
-            recordings, new_subtractor, shared, own, options, caller, jobs, scheduler
-        )
-    summary.failed = {**source.failed, **summary.failed}
+    inputs = [*source.paths, *filter(Path.is_file, map(Path, source.failed))]
+    shared, own = paths.split(recordings)
+    paths.check(
+        inputs, [*files_among(watched + ignored), *map(Path, plugins)], force, [shared, *own]
+    )
+
+    has_workers = spec and own[1:] and not on_frame and (jobs > 1 or scheduler)
+    new_subtractor: Callable[[], Any] = spec.create if spec else partial(_fresh_copy, method)
+    if spec and has_workers:
+        new_subtractor = PortableMethod.of(spec, files.get(spec.name)).create
+    needs_full_size = any((masks, overlay, background, boxes, save_model, on_frame, not spec))
+    options = rules, watched, ignored, min_area, two_pass, needs_full_size
+    scans = [Scan(part, own[i], new_subtractor, *options) for i, part in enumerate(recordings)]
+    expected = sum(recording.frame_count or 0 for recording in recordings) or None
+    caller = Callbacks(
+        stop or threading.Event(),
+        lambda done: on_progress and on_progress(done, expected),
+        on_frame,
+    )
+    with Results(shared, recordings, on_event) as results:
+        results.summary.failed |= source.failed
+        if len(scans) == 1:
+            replace(scans[0], new_subtractor=lambda: subtractor).run(results, caller)
+        else:
+            open_after_trial(scans, results)
+            if has_workers:
+                scan_on_workers(scans, results, caller, jobs, scheduler)
+            else:
+                scan_in_turn(scans, results, caller)
     if paths.report:
-        write_report(paths.report, summary)
-    return summary
+        write_report(paths.report, results.summary)
+    return results.summary
 
 
 def _fresh_copy(subtractor: Any) -> Any:

@@ -27,29 +27,19 @@ def prefetched(items: Iterator[Item]) -> Generator[Item, None, None]:
 
 
 @contextmanager
-def in_background(consume: Callable[..., None]) -> Iterator[Callable[..., None]]:
-    """Give a stand-in for `consume` that returns at once. Leaving the block waits for all calls.
+def in_background() -> Iterator[Callable[[Callable[[Any], object], Any], None]]:
+    """Give a function that queues the call `write(item)`. Leaving the block waits for all calls.
 
     After a call fails, no later one is made, and its error is raised here.
     """
-    pending: deque[Future[None]] = deque()
-    errors: list[Exception] = []
 
-    def attempt(*arguments: Any) -> None:
-        try:
-            if not errors:
-                consume(*arguments)
-        except Exception as error:
-            errors.append(error)
-
-    def submit(*arguments: Any) -> None:
-        pending.append(worker.submit(attempt, *arguments))
+    def submit(write: Callable[[Any], object], item: Any) -> None:
+        previous = pending[-1]
+        pending.append(worker.submit(lambda: previous.result() or write(item)))
         if len(pending) > _DEPTH:
             pending.popleft().result()
-        if errors:
-            raise errors[0]
 
     with ThreadPoolExecutor(1, "bgs-writer") as worker:
+        pending: deque[Future[object]] = deque([worker.submit(lambda: None)])
         yield submit
-    if errors:
-        raise errors[0]
+    pending[-1].result()

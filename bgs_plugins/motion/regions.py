@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
@@ -47,18 +48,14 @@ def watched_area(watch: list[Region], ignore: list[Region], size: tuple[int, int
     """The (H, W) mask of what is watched and not ignored; `None` stands for the whole frame."""
     if not watch and not ignore:
         return None
-    area = _union(watch, size) if watch else np.full(size[::-1], 255, np.uint8)
-    area &= ~_union(ignore, size)
+    area = np.full(size[::-1], 0 if watch else 255, np.uint8)
+    for region in watch:
+        area |= _region_mask(region, size)
+    for region in ignore:
+        area &= ~_region_mask(region, size)
     if not area.any():
         raise InputError("the ignored regions cover all that is watched")
     return area
-
-
-def _union(regions: Iterable[Region], size: tuple[int, int]) -> Mask:
-    union = np.zeros(size[::-1], np.uint8)
-    for region in regions:
-        union |= _region_mask(region, size)
-    return union
 
 
 def _is_corners(name: str | os.PathLike[str]) -> bool:
@@ -97,12 +94,9 @@ def _polygons_in(path: Path, size: tuple[int, int]) -> Mask:
         if max(kept) - min(kept) >= len(kept):
             raise InputError(f"{path} has a gap among its corners; write each polygon on one line")
         rows = {str(path): " ".join(kept.values())}
-    union = np.zeros(size[::-1], np.uint8)
-    for name, text in rows.items():
-        union |= _polygon(text, size, name)
-    if not union.any():
+    if not rows:
         raise InputError(f"{path} holds no polygon")
-    return union
+    return reduce(np.bitwise_or, (_polygon(text, size, name) for name, text in rows.items()))
 
 
 def _words(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from ...media.ffmpeg.writer import VideoWriter
 from ...media.frame import Frame
 from ...media.tags import TAG
 from ..events import Event
-from .destinations import Destinations
+from .destinations import unfinished
 from .overlay import Painter
 
 # A copy starts at a key frame. From further back than this, it would be mostly hidden frames.
@@ -24,8 +24,8 @@ _SOUND_MARGIN = 1.0  # Seconds of sound kept before the oldest frame, as packets
 class Clips:
     """Buffers the most recent frames and packets, and a clip for each open event."""
 
-    def __init__(self, paths: Destinations, fps: float, padding: float, may_copy: bool) -> None:
-        self._paths, self._fps, self._padding, self._may_copy = paths, fps, padding, may_copy
+    def __init__(self, folder: Path, fps: float, padding: float, may_copy: bool) -> None:
+        self._folder, self._fps, self._padding, self._may_copy = folder, fps, padding, may_copy
         self._painter = Painter()
         self._frames: deque[Frame] = deque()
         self._groups: deque[list[TimedPacket]] = deque()  # Each begins with a key frame.
@@ -43,9 +43,7 @@ class Clips:
                 can_copy = bool(video) and video[0].time <= event.start + ROUNDING
                 frames = [replace(f) for f in self._frames if f.number >= event.start_frame]
                 packets = [*video, *self._sound]
-                path = self._paths.clip(0).with_stem(
-                    f"event-{event.start_frame}-{frame.number}.unfinished"
-                )
+                path = unfinished(self._folder, ".mp4")
                 key = video[0] if can_copy else None
                 clip = _Clip(path, event.start, key, frame, self._fps, self._painter)
                 self._clips[event.motion_start] = clip
@@ -59,7 +57,7 @@ class Clips:
                 clip.file.close()
             finally:
                 if event.number and clip.file.path.exists():
-                    event.clip = clip.file.path.replace(self._paths.clip(event.number))
+                    event.clip = clip.file.path
 
     def close(self) -> None:
         """Close the clips that an error kept from being finished."""

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import chain, count
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +15,7 @@ from ...contract.errors import InputError
 from ...media.files import IMAGE_SUFFIXES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
 from ...media.source import Source
 from ...media.tags import is_ours
+from .records import PART
 
 _RECORD_SUFFIXES = (".json", ".csv")
 _MASK_FILE_SUFFIXES = (*WRITTEN_VIDEO_SUFFIXES, *TIFF_SUFFIXES, ".npy")
@@ -30,7 +33,7 @@ _FILE_SUFFIXES = (
 )
 _FILES_IN_FOLDER = {
     "masks": r"bin\d{6,}\.png",
-    "clips": r"event-(\d{4,}(~\d+)?|\d+-\d+\.unfinished)\.mp4",
+    "clips": r"event-(\d{4,}(~\d+)?|[\w-]+\.unfinished)\.mp4",
     "thumbnails": r"event-\d{4,}(~\d+)?\.jpg",
 }
 _PER_RECORDING = ("masks", "overlay", "background", "model")
@@ -50,21 +53,6 @@ class Destinations:
     model: Path | None = None
     report: Path | None = None
 
-    @property
-    def need_full_size(self) -> bool:
-        """Whether any output is made from full-size masks, or from the full-size background."""
-        return any((self.masks, self.overlay, self.background, self.boxes, self.model))
-
-    def clip(self, number: int) -> Path:
-        """The path of an event's clip."""
-        assert self.clips
-        return _unused(self.clips / f"event-{number:04}.mp4")
-
-    def thumbnail(self, number: int) -> Path:
-        """The path of an event's thumbnail."""
-        assert self.thumbnails
-        return _unused(self.thumbnails / f"event-{number:04}.jpg")
-
     def split(self, recordings: Sequence[Source]) -> tuple[Self, list[Self]]:
         """The outputs that separate recordings share, and those that each has under its name."""
 
@@ -78,16 +66,15 @@ class Destinations:
             self._check_kind(name, path)
         own = [
             type(self)(**{name: own_path(name, path, label) for name, path in wanted.items()})
-            for label in _labels(recordings)
+            for label in (_labels(recordings) if recordings[1:] else [Path()])
         ]
         return replace(self, **dict.fromkeys(wanted)), own
 
-    def staged(self, own: Self, folder: Path) -> Self:
-        """`own`, and in `folder` that recording's part of these shared outputs."""
-        boxes = self.boxes and folder / "boxes.json"
-        return replace(
-            own, boxes=boxes, clips=self.clips and folder, thumbnails=self.thumbnails and folder
-        )
+    def staged(self, folder: Path) -> Self:
+        """One recording's part of these shared outputs, in `folder`."""
+        boxes = self.boxes and folder / f"boxes{self.boxes.suffix}{PART}"
+        folders = {"clips": self.clips and folder, "thumbnails": self.thumbnails and folder}
+        return type(self)(boxes=boxes, report=self.report and folder / "report.html", **folders)
 
     def any_folder(self) -> Path | None:
         """A folder that an output is written to."""
@@ -99,13 +86,13 @@ class Destinations:
         frames: Sequence[Path],
         other_inputs: Sequence[Path],
         force: bool,
-        also: Sequence[Self] = (),
+        parts: Sequence[Self] = (),
     ) -> None:
-        """Raise an error unless these outputs and `also` can be written. Nothing is changed yet."""
+        """Raise an error unless these outputs, split into any `parts`, can be written."""
         frame_folders = {path.parent for path in frames if path.suffix.lower() in IMAGE_SUFFIXES}
         real_frame_folders = set(map(os.path.realpath, frame_folders))
         taken: dict[str, tuple[str, bool]] = {}
-        for outputs in (self, *also):
+        for outputs in parts or [self]:
             for name, path in outputs._wanted():
                 outputs._check_kind(name, path)
                 place, is_folder = os.path.realpath(path), outputs.is_folder(name)
@@ -116,14 +103,14 @@ class Destinations:
                 taken[place] = name, is_folder
                 if name == "masks" and place in real_frame_folders:
                     raise InputError(f"{path} holds the input's frames; give the masks their own")
-        if not (existing := [path for outputs in (self, *also) for path in outputs._existing()]):
+        if not (existing := [path for outputs in parts or [self] for path in outputs._existing()]):
             return
         protected = {_identity(path) for path in (*frames, *other_inputs)}
         for path in existing:
             if _identity(path) in protected:
                 raise InputError(f"{path} is an input, and is never overwritten")
-        # The user has named only the shared outputs. The other names are made up, and may be taken.
-        named = {path for _, path in self._wanted()} | {outputs.model for outputs in also}
+        # A name that we made up may be that of a user's file. A model has no tag.
+        named = {path for _, path in self._wanted()} | {outputs.model for outputs in parts}
         if taken_by_user := next((p for p in existing if p not in named and not is_ours(p)), None):
             raise InputError(f"{taken_by_user} is in the way, and lacks our tag; move or delete it")
         if not force:
@@ -183,10 +170,15 @@ def _labels(recordings: Sequence[Source]) -> list[Path]:
     return labels
 
 
-def _unused(path: Path) -> Path:
-    """`path`, or if that is taken, the first free one of `name~2`, `name~3` and so on."""
-    others = (path.with_stem(f"{path.stem}~{number}") for number in count(2))
-    return next(free for free in chain([path], others) if not os.path.lexists(free))
+def unfinished(folder: Path, suffix: str) -> Path:
+    """A unique path for a file whose event has not ended."""
+    return folder / f"event-{uuid.uuid4().hex[:12]}.unfinished{suffix}"
+
+
+def moved(file: Path, folder: Path, stem: str) -> Path:
+    """Move `file` to `stem` in `folder`, or if that is taken to `stem~2`, `stem~3` and so on."""
+    paths = (folder / f"{stem}{f'~{n}' * (n > 1)}{file.suffix}" for n in count(1))
+    return Path(shutil.move(file, next(filterfalse(os.path.lexists, paths))))
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -3,44 +3,49 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..detection import Detection
 from ..events import Event
-from .destinations import Destinations
 
 FORMAT_VERSION = 1
 """Fields are only ever added, after the others, so that every file stays a version 1 file."""
+PART = ".part"
+"""After `.json` or `.csv`, the suffix of a file of bare records that another file will take in."""
+EVENT_FIELDS = (
+    *("number", "start", "end", "start_frame", "end_frame", "motion_start", "motion_end"),
+    *("peak_time", "peak_frame", "peak_area", "box", "clock", "clip", "thumbnail", "kind"),
+    *("file", "file_time", "files"),
+)
+BOX_FIELDS = ("frame", "time", "box", "area", "centroid", "file", "file_time")
 
 Record = Mapping[str, Any]
 
 _COLUMNS = {"box": ("x", "y", "width", "height"), "centroid": ("centroid_x", "centroid_y")}
-_EVENT_FIELDS = (
-    *("number", "start", "end", "start_frame", "end_frame", "motion_start", "motion_end"),
-    *("peak_time", "peak_frame", "peak_area", "box"),
-)
-_BOX_FIELDS = ("frame", "time", "box", "area", "centroid", "file", "file_time")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_RECORDS_AT_ONCE = 1000
+_BYTES_AT_ONCE = 1 << 20
 
 
 class RecordFile:
     """A file that grows by records. In CSV, a box or a centroid takes a column for each number."""
 
     def __init__(self, path: Path, title: str, fields: Sequence[str], about: Record) -> None:
-        self._path, self._fields = path, fields
-        self._is_json = path.suffix.lower() == ".json"
-        self._file = path.open("wb", buffering=0)
-        self._length, self._is_empty = 0, True
-        self._ending = b"\n]}\n" if self._is_json else b""
-        if self._is_json:
+        self._path, self._length, self._separator = path, 0, "\n"
+        self._is_json = path.name.lower().removesuffix(PART).endswith(".json")
+        # An event in a folder of frames has more files than a spreadsheet's cell can hold.
+        self._fields = [("last_file" if f == "files" and not self._is_json else f) for f in fields]
+        if path.suffix == PART:
+            head, self._comma, self._ending = "", "", b"\n"
+        elif self._is_json:
             head = json.dumps({"version": FORMAT_VERSION, **about, title: []}).removesuffix("]}")
+            self._comma, self._ending = ",", b"\n]}\n"
         else:
-            head = _csv_lines([_csv_cells({name: _COLUMNS.get(name, name) for name in fields})])
+            head = self._line({name: _COLUMNS.get(name, name) for name in self._fields})
+            self._comma, self._ending = "", b"\n"
+        self._file = path.open("wb", buffering=0)
         try:
             self._append(head)
         except OSError:
@@ -48,19 +53,35 @@ class RecordFile:
             path.unlink()
             raise
 
-    def add(self, records: Sequence[Record]) -> None:
+    def add(self, records: Iterable[Record]) -> None:
         """Write records, all or none."""
-        rows = [{field: record[field] for field in self._fields} for record in records]
-        if not rows:
-            return
-        if self._is_json:
-            self._append(("\n" if self._is_empty else ",\n") + ",\n".join(map(json.dumps, rows)))
-        else:
-            self._append(_csv_lines([_csv_cells(row) for row in rows]))
-        self._is_empty = False
+        self._add_lines(list(map(self._line, records)))
+
+    def add_part(self, part: Path) -> None:
+        """Append the lines of a `PART` file, and delete it."""
+        with part.open(encoding="utf-8", newline="\n") as file:
+            file.readline()  # Its empty head.
+            while lines := file.readlines(_BYTES_AT_ONCE):
+                self._add_lines([line[:-1] for line in lines])
+        part.unlink()
 
     def close(self) -> None:
         self._file.close()
+
+    def _line(self, record: Record) -> str:
+        if self._is_json:
+            return json.dumps({name: record[name] for name in self._fields})
+        cells = (c for f in self._fields for c in (record[f] if f in _COLUMNS else [record[f]]))
+        # A spreadsheet would run a file's name as a formula. With ./ it is text, and the same path.
+        csv.writer(text := io.StringIO()).writerow(
+            f"./{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in cells
+        )
+        return text.getvalue().removesuffix("\r\n")
+
+    def _add_lines(self, lines: list[str]) -> None:
+        if lines:
+            self._append(self._separator + f"{self._comma}\n".join(lines))
+            self._separator = f"{self._comma}\n"
 
     def _append(self, text: str) -> None:
         data = text.encode(errors="backslashreplace")  # A file's name need not be UTF-8.
@@ -79,82 +100,20 @@ class RecordFile:
             data = data[self._file.write(data) :]
 
 
-class EventFile:
-    """The file of events, if one is wanted."""
-
-    def __init__(
-        self, paths: Destinations, names: list[str], size: tuple[int, int], has_clock: bool
-    ) -> None:
-        self._file = None
-        if paths.events:
-            optional = {"clock": has_clock, "clip": paths.clips, "thumbnail": paths.thumbnails}
-            fields = [*_EVENT_FIELDS, *filter(optional.get, optional), "kind", "file", "file_time"]
-            # An event in a folder of frames has more files than a spreadsheet's cell can hold.
-            fields.append("files" if paths.events.suffix.lower() == ".json" else "last_file")
-            self._file = RecordFile(paths.events, "events", fields, _about(names, size))
-
-    def add(self, event: Event) -> None:
-        """Write the next event."""
-        if self._file:
-            record = vars(event) | {
-                "clock": event.clock and event.clock.isoformat(timespec="seconds"),
-                "clip": event.clip and event.clip.name,
-                "thumbnail": event.thumbnail and event.thumbnail.name,
-                "last_file": event.files[-1] if event.files else None,
-            }
-            self._file.add([record])
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
+def event_record(event: Event) -> Record:
+    """The event's fields as the files hold them."""
+    return vars(event) | {
+        "clock": event.clock and event.clock.isoformat(timespec="seconds"),
+        "clip": event.clip and event.clip.name,
+        "thumbnail": event.thumbnail and event.thumbnail.name,
+        "last_file": event.files[-1] if event.files else None,
+    }
 
 
-class BoxFile:
-    """The file of every frame's blobs, if one is wanted."""
-
-    def __init__(self, paths: Destinations, names: list[str], size: tuple[int, int]) -> None:
-        about = _about(names, size)
-        self._file = RecordFile(paths.boxes, "boxes", _BOX_FIELDS, about) if paths.boxes else None
-
-    def add(self, detection: Detection) -> None:
-        """Write the blobs of the next frame."""
-        if self._file:
-            frame, records = detection.frame, []
-            for blob in detection.blobs:
-                centroid = [round(value, 2) for value in blob.centroid]
-                values = frame.number, frame.time, blob.box, blob.area, centroid
-                records.append(
-                    dict(zip(_BOX_FIELDS, (*values, frame.file, frame.file_time), strict=True))
-                )
-            self._file.add(records)
-
-    def copy_from(self, part: Path) -> None:
-        """Append the records of a JSON file that this class wrote, one to a line, and delete it."""
-        assert self._file
-        with part.open() as file:
-            lines = (line.rstrip(",\n") for line in islice(file, 1, None) if line.startswith("{"))
-            while records := list(map(json.loads, islice(lines, _RECORDS_AT_ONCE))):
-                self._file.add(records)
-        part.unlink()
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-
-
-def _about(names: list[str], size: tuple[int, int]) -> Record:
-    return {"source": names, "width": size[0], "height": size[1]}
-
-
-def _csv_cells(row: Record) -> list[Any]:
-    cells = (
-        cell for name, value in row.items() for cell in (value if name in _COLUMNS else [value])
-    )
-    # A spreadsheet would run a file's name as a formula. With ./ it is text, and the same path.
-    return [f"./{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in cells]
-
-
-def _csv_lines(rows: list[list[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+def box_records(detection: Detection) -> Iterable[Record]:
+    """A record for each blob of a frame."""
+    frame = detection.frame
+    for blob in detection.blobs:
+        centroid = [round(value, 2) for value in blob.centroid]
+        values = frame.number, frame.time, blob.box, blob.area, centroid
+        yield dict(zip(BOX_FIELDS, (*values, frame.file, frame.file_time), strict=True))

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,40 +11,40 @@ from ...contract.atomic import write_whole
 from ...media.files import IMAGE_SUFFIXES
 from ...media.folders import abbreviated
 from ..events import Event
-from ..summary import NOTEBOOK_EVENTS, Summary, event_time
 
 
-def write_report(path: Path, summary: Summary) -> None:
+def write_report(path: Path, summary: object) -> None:
     """Write a page that holds its own pictures, and links to the clips by relative paths."""
-    cards = [_described(event) | {"link": _link(event, path.parent)} for event in summary.events]
-    page = _render("report.html", summary=summary, events=cards)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    page = render("report.html", summary=summary, link=partial(_link, folder=path.parent))
     write_whole(path, page.encode(errors="replace"))
 
 
-def notebook_table(summary: Summary) -> str:
-    """The first events as a table with pictures."""
-    rows = list(map(_described, summary.events[:NOTEBOOK_EVENTS]))
-    return _render("notebook.html", summary=summary, events=rows)
-
-
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
+    """Fill in a template, with all text escaped."""
     import jinja2
 
     loader = jinja2.PackageLoader(__package__)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    environment.filters.update(abbreviated=abbreviated, event_time=event_time, jpeg=_data_address)
     return environment.get_template(template).render(values)
 
 
-def _described(event: Event) -> dict[str, Any]:
-    return {
-        "number": event.number,
-        "picture": event.picture and base64.b64encode(event.picture).decode(),
-        "file": abbreviated(event.files),
-        "time": event_time(event),
-        "length": f"{event.end - event.start:.1f} s",
-        "is_blocked": event.kind == "blocked",
-    }
+def event_time(event: Event) -> str:
+    """The time by which a person finds an event: its date, or its place in a video or sequence."""
+    if event.clock:
+        return f"{event.clock:%Y-%m-%d %H:%M:%S}"
+    is_image = (event.file or "").lower().endswith(IMAGE_SUFFIXES)
+    return format_seconds(event.start if is_image else event.file_time)
+
+
+def format_seconds(seconds: float) -> str:
+    """`0:01:30.5`."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
+
+
+def _data_address(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _link(event: Event, folder: Path) -> str | None:

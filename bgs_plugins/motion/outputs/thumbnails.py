@@ -9,7 +9,7 @@ from ...kernels.arrays import Image
 from ...media.frame import Frame
 from ...media.images import encoded_for, write_image
 from ..events import Event
-from .destinations import Destinations
+from .destinations import unfinished
 from .overlay import Painter, draw_box
 
 _FILE_SIDE = 640
@@ -17,10 +17,10 @@ _EMBEDDED_SIDE = 320  # About 15 kB, so that a report of a thousand events still
 
 
 class Thumbnails:
-    """Writes the files, if they are wanted, and gives the first `pictures` events a small copy."""
+    """Gives each event a small picture, and a file if those are wanted."""
 
-    def __init__(self, paths: Destinations, pictures: float) -> None:
-        self._paths, self._pictures = paths, pictures
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
         self._peaks: dict[float, Frame] = {}
 
     def add(self, frame: Frame, events: list[Event]) -> None:
@@ -33,10 +33,9 @@ class Thumbnails:
         frame = self._peaks.pop(event.motion_start, None)
         if frame is None or not event.number:
             return
-        if event.number <= self._pictures:
-            event.picture = encoded_for(Path("a.jpg"), _drawn(frame, event, _EMBEDDED_SIDE))
-        if self._paths.thumbnails:
-            path = self._paths.thumbnail(event.number)
+        event.picture = encoded_for(Path("a.jpg"), _drawn(frame, event, _EMBEDDED_SIDE))
+        if self._folder:
+            path = unfinished(self._folder, ".jpg")
             write_image(path, _drawn(frame, event, _FILE_SIDE))
             event.thumbnail = path
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..media.files import IMAGE_SUFFIXES
-from .events import Event
+from ..events import Event
+from .report import render
 
 NOTEBOOK_EVENTS = 100
 """Events whose pictures are kept for a notebook. More would make memory grow with the run."""
@@ -41,25 +41,9 @@ class Summary:
         return "; ".join([found, *(note for note, count in notes.items() if count)])
 
     def _repr_html_(self) -> str:
-        from .outputs.report import notebook_table
-
-        return notebook_table(self)
+        return render("notebook.html", summary=self, events=self.events[:NOTEBOOK_EVENTS])
 
 
 def counted(count: int, noun: str) -> str:
     """`1 event`, `2 events`."""
     return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def event_time(event: Event) -> str:
-    """The time by which a person finds an event: its date, or its place in a video or sequence."""
-    if event.clock:
-        return f"{event.clock:%Y-%m-%d %H:%M:%S}"
-    is_image = (event.file or "").lower().endswith(IMAGE_SUFFIXES)
-    return format_seconds(event.start if is_image else event.file_time)
-
-
-def format_seconds(seconds: float) -> str:
-    """`0:01:30.5`."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
