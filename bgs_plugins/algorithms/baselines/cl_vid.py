@@ -12,13 +12,8 @@ from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
 from ...kernels.jit import kernel
 from ...kernels.threads import in_bands
 from ...subtractor import Learning, Parameter, Subtractor
-from .self_organizing import (
-    SelfOrganizingSubtractor,
-    clean_up,
-    count_in_window,
-    to_image,
-    winning_colours,
-)
+from .baseline import as_rows, split_row, squared_distance
+from .self_organizing import SelfOrganizingSubtractor, clean_up, count_in_window, winning_colours
 
 _PROTOTYPES = 6
 _START_DEVIATION = 0.001 * 255  # Noise that sets the prototypes apart, so that they compete.
@@ -27,7 +22,6 @@ _WINDOW, _MAJORITY = 5, 13
 _OCTAGON = np.array(
     [[abs(dx) + abs(dy) <= 6 for dx in range(-4, 5)] for dy in range(-4, 5)], np.uint8
 )
-_MIN_LEVEL = np.float32(1e-6)  # Left to shrink towards zero, a colour becomes denormal and slow.
 
 
 @dataclass
@@ -48,7 +42,7 @@ class Prototypes:
         return cls(colours, np.zeros((height, width), np.uint8))
 
     def background(self) -> Image:
-        return to_image(winning_colours(self.colours, self.winners))
+        return winning_colours(self.colours, self.winners)
 
     def rescale(self, gain: float, offset: float) -> None:
         self.colours *= gain
@@ -87,7 +81,7 @@ class CLVID(SelfOrganizingSubtractor[Prototypes]):
             selective=self.selective and learning.automatic,  # A caller's rate reaches objects too.
         )
         distance = np.empty(image.shape[:2], np.float32)
-        rows, model = image.reshape(len(image), -1), (network.colours, network.winners)
+        rows, model = as_rows(image), (network.colours, network.winners)
         in_bands(_compete, image.shape, *model, rows, learning.held, rules, distance)
         is_background = mask_of(distance < rules.threshold)
         # A frame that is too thin for a majority must not be all foreground.
@@ -113,32 +107,22 @@ def _compete(
     pixel, winner = np.empty((3, width), np.float32), np.zeros(width, np.int32)
     learns = np.empty(width, np.float32)
     for y in range(top, bottom):
-        row, prototypes, nearest = rows[y], colours[y], distance[y]
-        for x in range(width):
-            for channel in range(3):
-                pixel[channel, x] = max(np.float32(row[3 * x + channel]), _MIN_LEVEL)
+        prototypes, nearest = colours[y], distance[y]
+        split_row(rows[y], pixel)
         for k in range(_PROTOTYPES):
+            prototype = prototypes[k]
             for x in range(width):
-                blue, green = pixel[0, x] - prototypes[k, 0, x], pixel[1, x] - prototypes[k, 1, x]
-                red = pixel[2, x] - prototypes[k, 2, x]
-                square, best, so_far = (
-                    blue * blue + green * green + red * red,
-                    nearest[x],
-                    winner[x],
-                )
+                square, best, so_far = squared_distance(pixel, prototype, x), nearest[x], winner[x]
                 wins = (k == 0) | (square < best)
                 nearest[x], winner[x] = square if wins else best, np.int32(k) if wins else so_far
         for x in range(width):
-            matches, may_learn = (
-                nearest[x] < rules.threshold,
-                (held[y, x] == 0) & (rules.winner_rate > 0),
-            )
+            matches = nearest[x] < rules.threshold
+            may_learn = (held[y, x] == 0) & (rules.winner_rate > 0)
             learns[x] = np.float32(may_learn & (matches | (not rules.selective)))
             winners[y, x] = winner[x] if may_learn & matches else winners[y, x]
         for k in range(_PROTOTYPES):
             for channel in range(3):
                 for x in range(width):
                     rate = learns[x] * (rules.winner_rate if winner[x] == k else rules.loser_rate)
-                    prototypes[k, channel, x] += rate * (
-                        pixel[channel, x] - prototypes[k, channel, x]
-                    )
+                    error = pixel[channel, x] - prototypes[k, channel, x]
+                    prototypes[k, channel, x] += rate * error

@@ -11,7 +11,8 @@ from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
 from ...subtractor import Learning, Subtractor
-from .self_organizing import SelfOrganizingSubtractor, clean_up, to_image, winning_colours
+from .baseline import MIN_LEVEL, as_rows, split_row, squared_distance
+from .self_organizing import SelfOrganizingSubtractor, clean_up, winning_colours
 
 _NEURONS = 12
 _VARIANCE = 3  # The field after a neuron's three colours.
@@ -21,7 +22,7 @@ _UNIFORM_DENSITY = np.float32(255.0**-3)  # Of foreground colours.
 _ORDERING_FRAMES, _ORDERING_RATE, _ORDERING_RADIUS = 100, 0.4, 1.625  # The map unfolds in these.
 _RADIUS = 0.1  # Afterwards, only the winner learns.
 # Where nothing happens, the prior and the moments fall for ever. These floors keep them in range.
-_MIN_PRIOR, _MIN_MOMENT, _MIN_LEVEL = np.array([1e-10, 1e-24, 1e-6], np.float32)
+_MIN_PRIOR, _MIN_MOMENT = np.array([1e-10, 1e-24], np.float32)
 _MAX_PRIOR = np.float32(1 - 1e-6)
 _MAX_EXPONENT = np.float32(80)  # 2 ** -80 is negligible even beside the smallest prior.
 _ZERO, _HALF, _ONE, _LOG2_E = np.array([0, 0.5, 1, np.log2(np.e)], np.float32)
@@ -50,21 +51,19 @@ class NeuronChains:
     length: float = stored("length")  # Of the video, in frames.
 
     @classmethod
-    def at(cls, mean: Array, variance: Array | float, time: int, length: float) -> Self:
+    def at(cls, mean: Array, variance: Array, time: int, length: float) -> Self:
         """Chains whose neurons all have (H, W, 3) `mean` and (H, W) `variance`."""
         height, width = shape = mean.shape[:2]
         neurons = np.empty((height, _NEURONS, 4, width), np.float32)
         neurons[:, :, :_VARIANCE] = mean.transpose(0, 2, 1)[:, None]
-        neurons[:, :, _VARIANCE] = np.broadcast_to(np.minimum(variance, _MAX_VARIANCE), shape)[
-            :, None
-        ]
+        neurons[:, :, _VARIANCE] = np.minimum(variance, _MAX_VARIANCE)[:, None]
         prior, winners = np.full(shape, _FIRST_PRIOR, np.float32), np.zeros(shape, np.uint8)
         # Equal moments count neighbours as fully correlated until there is evidence.
         moments = np.full(shape, _MIN_MOMENT), np.full((4, *shape), _MIN_MOMENT)
         return cls(neurons, winners, prior, *moments, time, float(length))
 
     def background(self) -> Image:
-        return to_image(winning_colours(self.neurons[:, :, :_VARIANCE], self.winners))
+        return winning_colours(self.neurons[:, :, :_VARIANCE], self.winners)
 
     def rescale(self, gain: float, offset: float) -> None:
         means, variances = self.neurons[:, :, :_VARIANCE], self.neurons[:, :, _VARIANCE]
@@ -99,7 +98,7 @@ class FSOM(SelfOrganizingSubtractor[NeuronChains]):
     history = Subtractor.history.with_default(100)
 
     def _untrained(self, image: Image) -> NeuronChains:
-        return NeuronChains.at(image, 0.0, _ORDERING_FRAMES, np.inf)
+        return NeuronChains.at(image, np.zeros(image.shape[:2]), _ORDERING_FRAMES, np.inf)
 
     def _trained(self, frames: Sequence[Image], length: float) -> NeuronChains:
         mean = sum(frame.astype(np.float32) for frame in frames) / np.float32(len(frames))
@@ -109,7 +108,7 @@ class FSOM(SelfOrganizingSubtractor[NeuronChains]):
     def _detect(
         self, network: NeuronChains, image: Image, learning: Learning
     ) -> tuple[Mask, Floats]:
-        shape, rows = image.shape[:2], image.reshape(len(image), -1)
+        shape, rows = image.shape[:2], as_rows(image)
         posterior, winner = np.empty(shape, np.float32), np.empty(shape, np.uint8)
         scale = np.float32(1 / learning.sensitivity)
         in_bands(_compete, shape, network.neurons, network.prior, rows, scale, posterior, winner)
@@ -160,20 +159,6 @@ def _log2_variance(variance: np.float32) -> np.float32:
     return np.float32(np.float32(4) + (z + z) * _LOG2_E * (_ONE + z * z * series))
 
 
-@inline
-def _split(row: Array, pixel: Floats) -> None:
-    for x in range(pixel.shape[1]):
-        for channel in range(3):
-            pixel[channel, x] = max(np.float32(row[3 * x + channel]), _MIN_LEVEL)
-
-
-@inline
-def _square(pixel: Floats, neuron: Floats, x: int) -> np.float32:
-    blue, green = pixel[0, x] - neuron[0, x], pixel[1, x] - neuron[1, x]
-    red = pixel[2, x] - neuron[2, x]
-    return np.float32(blue * blue + green * green + red * red)
-
-
 @kernel
 def _compete(
     top: int,
@@ -190,7 +175,7 @@ def _compete(
     pixel, winner = np.empty((3, width), np.float32), np.zeros(width, np.int32)
     costs, best = np.empty(width, np.float32), np.zeros(width, np.float32)
     for y in range(top, bottom):
-        _split(rows[y], pixel)
+        split_row(rows[y], pixel)
         density = posterior[y]
         density[:] = _ZERO
         for k in range(_NEURONS):
@@ -198,7 +183,8 @@ def _compete(
             for x in range(width):  # A cost is minus the base-2 logarithm of a density.
                 variance = neuron[_VARIANCE, x] + _NOISE_VARIANCE
                 spread = np.float32(1.5) * (_LOG2_TWO_PI + _log2_variance(variance))
-                costs[x] = spread + _square(pixel, neuron, x) * scale * _HALF * _LOG2_E / variance
+                square = squared_distance(pixel, neuron, x)
+                costs[x] = spread + square * scale * _HALF * _LOG2_E / variance
             for x in range(width):
                 density[x] += _exp2_negative(costs[x]) * np.float32(1 / _NEURONS)
             for x in range(width):
@@ -225,18 +211,16 @@ def _adapt(
     width = rates.shape[1]
     pixel, steps = np.empty((3, width), np.float32), np.empty(width, np.float32)
     for y in range(top, bottom):
-        _split(rows[y], pixel)
+        split_row(rows[y], pixel)
         for k in range(_NEURONS):
             neuron = neurons[y, k]
             for x in range(width):
                 apart = (np.float32(k) - np.float32(winners[y, x])) / radius
                 steps[x] = min(rates[y, x] * _exp2_negative(apart * apart * _LOG2_E), _ONE)
             for x in range(width):
-                variance, target = (
-                    neuron[_VARIANCE, x],
-                    _square(pixel, neuron, x) * np.float32(1 / 3),
-                )
-                variance += steps[x] * (target + _MIN_LEVEL - variance)
+                variance = neuron[_VARIANCE, x]
+                target = squared_distance(pixel, neuron, x) * np.float32(1 / 3)
+                variance += steps[x] * (target + MIN_LEVEL - variance)
                 neuron[_VARIANCE, x] = min(variance, _MAX_VARIANCE)
             for channel in range(3):
                 for x in range(width):

@@ -14,6 +14,7 @@ from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
+from .baseline import as_rows, split_row, squared_distance
 
 FIELDS = 5
 BLUE, GREEN, RED, VARIANCE, WEIGHT = range(FIELDS)
@@ -22,8 +23,7 @@ NEW_VARIANCE, SMALLEST_VARIANCE, LARGEST_VARIANCE = np.array([36, 4, 180], np.fl
 
 _ZERO, _HALF, _ONE, _WHITE, _HUGE = np.array([0, 0.5, 1, 255, 1e20], np.float32)
 _MAX_LOG_ODDS = np.float32(8)  # Log-odds run from minus this, at a perfect match, to plus this.
-# Left to shrink towards zero, means and weights become denormal, which is slow.
-_MIN_LEVEL, _MIN_WEIGHT = np.array([1e-6, 1e-15], np.float32)
+_MIN_WEIGHT = np.float32(1e-15)  # Left to shrink towards zero, a weight becomes denormal and slow.
 
 
 class MixtureRules(NamedTuple):
@@ -46,7 +46,6 @@ class Gaussians:
     """K Gaussians for each pixel."""
 
     model: Floats = stored("gaussians")  # (H, K, FIELDS, W)
-    scratch: Floats = stored(None)  # (H, W): the log-odds that a step returns.
 
     @classmethod
     def start(cls, image: Image, count: int) -> Self:
@@ -56,24 +55,24 @@ class Gaussians:
         model[:, 0, :VARIANCE] = image.transpose(0, 2, 1)
         model[:, :, VARIANCE] = NEW_VARIANCE
         model[:, 0, WEIGHT] = 1
-        return cls(model, np.empty((height, width), np.float32))
+        return cls(model)
 
     def step_single(self, image: Image, held: Mask, rate: float, threshold: float) -> Floats:
         """Return (H, W) log-odds from the first Gaussian, which then learns where not `held`."""
-        numbers = np.float32(rate), np.float32(threshold)
-        in_bands(_step_single, image.shape, self.model, _rows(image), held, *numbers, self.scratch)
-        return self.scratch
+        numbers, log_odds = (np.float32(rate), np.float32(threshold)), np.empty(held.shape, "f")
+        in_bands(_step_single, image.shape, self.model, as_rows(image), held, *numbers, log_odds)
+        return log_odds
 
     def step_mixture(self, image: Image, held: Mask, rate: float, rules: MixtureRules) -> Floats:
         """Return (H, W) log-odds from the mixtures, which then learn where not `held`."""
-        arguments = self.model, _rows(image), held, np.float32(rate), rules, self.scratch
-        in_bands(_step_mixture, image.shape, *arguments)
-        return self.scratch
+        numbers, log_odds = (np.float32(rate), rules), np.empty(held.shape, "f")
+        in_bands(_step_mixture, image.shape, self.model, as_rows(image), held, *numbers, log_odds)
+        return log_odds
 
     def background(self) -> Image:
         """The (H, W, 3) means of the heaviest Gaussians."""
-        image = np.empty((*self.scratch.shape, 3), np.uint8)
-        in_bands(_heaviest_means, image.shape, self.model, _rows(image))
+        image = np.empty((*self.model.shape[::3], 3), np.uint8)
+        in_bands(_heaviest_means, image.shape, self.model, as_rows(image))
         return image
 
     def rescale(self, gain: float, offset: float) -> None:
@@ -82,16 +81,6 @@ class Gaussians:
         means *= gain
         means += offset
         np.clip(variances * gain**2, SMALLEST_VARIANCE, LARGEST_VARIANCE, out=variances)
-
-
-def _rows(image: Image) -> Array:
-    """(H, 3W): with the channels' stride a constant, the compiler can split them in registers."""
-    return image.reshape(len(image), -1)
-
-
-@inline
-def _level(value: Array) -> np.float32:
-    return max(np.float32(value), _MIN_LEVEL)
 
 
 @inline
@@ -118,10 +107,10 @@ def _step_single(
 ) -> None:
     for y in range(top, bottom):
         row, gaussian, row_held, row_log_odds = rows[y], model[y, 0], held[y], log_odds[y]
-        for x in range(len(row_held)):
-            blue = _level(row[3 * x]) - gaussian[BLUE, x]
-            green = _level(row[3 * x + 1]) - gaussian[GREEN, x]
-            red = _level(row[3 * x + 2]) - gaussian[RED, x]
+        for x in range(len(row_held)):  # With `split_row`, this would take twice as long.
+            blue = max(np.float32(row[3 * x]), MIN_LEVEL) - gaussian[BLUE, x]
+            green = max(np.float32(row[3 * x + 1]), MIN_LEVEL) - gaussian[GREEN, x]
+            red = max(np.float32(row[3 * x + 2]), MIN_LEVEL) - gaussian[RED, x]
             square, variance = blue * blue + green * green + red * red, gaussian[VARIANCE, x]
             row_log_odds[x] = _to_log_odds(square, threshold * variance)
             step = _ZERO if row_held[x] else rate
@@ -149,37 +138,21 @@ def _step_mixture(
     squares, distances = np.empty_like(ranks), np.empty_like(ranks)
     scratch, steps = np.empty_like(rates), np.empty_like(rates)
     for y in range(top, bottom):
-        row, row_held, mixture = rows[y], held[y], model[y]
+        row_held, mixture = held[y], model[y]
+        split_row(rows[y], colour)
         for x in range(width):
-            for channel in range(3):
-                colour[channel, x] = _level(row[3 * x + channel])
             rates[x] = _ZERO if row_held[x] else rate
-        _measure(mixture, colour, rules.favour_narrow, squares, distances, ranks)
+        for k in range(count):
+            gaussian = mixture[k]
+            for x in range(width):
+                squares[k, x] = squared_distance(colour, gaussian, x)
+            for x in range(width):
+                weight, variance = gaussian[WEIGHT, x], gaussian[VARIANCE, x]
+                distances[k, x] = squares[k, x] / variance
+                ranks[k, x] = weight * weight / variance if rules.favour_narrow else weight
         _classify(mixture, distances, ranks, rules, log_odds[y], scratch)
         _find_matches(distances, ranks, rules.match_threshold, matched, scratch)
         _learn(mixture, colour, squares, rates, rules.complexity_prior, matched, scratch, steps)
-
-
-@inline
-def _measure(
-    mixture: Floats,
-    colour: Floats,
-    favour_narrow: bool,
-    squares: Floats,
-    distances: Floats,
-    ranks: Floats,
-) -> None:
-    """Fill (K, W) `ranks`, `squares` of the colour differences, and `distances` in variances."""
-    for k in range(len(mixture)):
-        for x in range(colour.shape[1]):
-            blue = colour[BLUE, x] - mixture[k, BLUE, x]
-            green = colour[GREEN, x] - mixture[k, GREEN, x]
-            red = colour[RED, x] - mixture[k, RED, x]
-            squares[k, x] = blue * blue + green * green + red * red
-        for x in range(colour.shape[1]):
-            weight, variance = mixture[k, WEIGHT, x], mixture[k, VARIANCE, x]
-            distances[k, x] = squares[k, x] / variance
-            ranks[k, x] = weight * weight / variance if favour_narrow else weight
 
 
 @inline
@@ -222,19 +195,15 @@ def _find_matches(
     for k in range(count):
         for x in range(width):
             rank, lowest, so_far = ranks[k, x], best[x], matched[x]
-            matched[x], best[x] = (
-                np.int32(count + k) if rank <= lowest else so_far,
-                min(rank, lowest),
-            )
+            matched[x] = np.int32(count + k) if rank <= lowest else so_far
+            best[x] = min(rank, lowest)
     best[:] = _ZERO
     for k in range(count):
         for x in range(width):
             rank, highest, so_far = ranks[k, x], best[x], matched[x]
             is_better = (distances[k, x] < threshold) & (rank > highest)
-            matched[x], best[x] = (
-                np.int32(k) if is_better else so_far,
-                rank if is_better else highest,
-            )
+            matched[x] = np.int32(k) if is_better else so_far
+            best[x] = rank if is_better else highest
 
 
 @inline
@@ -291,6 +260,5 @@ def _heaviest_means(top: int, bottom: int, model: Floats, rows: Array) -> None:
         row = rows[y]
         for x in range(width):
             for channel in range(3):
-                row[3 * x + channel] = np.int32(
-                    min(max(heaviest[channel, x] + _HALF, _ZERO), _WHITE)
-                )
+                level = min(max(heaviest[channel, x] + _HALF, _ZERO), _WHITE)
+                row[3 * x + channel] = np.int32(level)

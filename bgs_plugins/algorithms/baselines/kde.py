@@ -8,23 +8,16 @@ import numpy as np
 
 from ...contract.errors import InputError
 from ...contract.model_file import stored
-from ...kernels.arrays import Array, Floats, Image, Indices, Mask
+from ...kernels.arrays import Array, Floats, Image, Mask
+from ...kernels.threads import in_bands
 from ...subtractor import Learning, Parameter, Subtractor
 from . import kde_density as density
 from . import kde_samples as samples
+from .baseline import Baseline
 
 _FIRST_BANDWIDTH = 3 / samples.BANDWIDTH_UNIT  # Typical camera noise, until it is estimated.
 _MIN_SAMPLES = 6  # Five differences give a median that survives two outliers.
 _MAX_AGE = 65_000  # Ages are counted in 16 bits.
-
-
-@dataclass
-class _KDEBuffers:
-    features: Array  # (tiles, 3, TILE)
-    log_odds: Floats  # (tiles, TILE)
-    detected: Mask  # (tiles, TILE)
-    learnt: Mask  # (tiles, TILE)
-    labels: Indices  # (H, W)
 
 
 @dataclass
@@ -39,10 +32,9 @@ class KDEState:
     next_tile: int = stored("next_tile")  # The next whose bandwidths are estimated.
     foreground_age: Array = stored("foreground_age")  # (H, W), in frames.
     mean: Floats = stored("mean")  # (H, W, 3): the running mean of the samples' colours.
-    scratch: _KDEBuffers = stored(None)
 
 
-class KDE(Subtractor[KDEState]):
+class KDE(Baseline[KDEState]):
     """Kernel density over recent samples (Elgammal et al.), with BGSLibrary's defaults."""
 
     name = "kde"
@@ -66,30 +58,20 @@ class KDE(Subtractor[KDEState]):
     )
 
     def _start(self, image: Image) -> KDEState:
-        shape = image.shape
-        scratch = _KDEBuffers(
-            features=samples.tiled(shape, np.uint8, 3),
-            log_odds=samples.tiled(shape, np.float32),
-            detected=samples.tiled(shape, np.uint8),
-            learnt=samples.tiled(shape, np.uint8),
-            labels=np.empty(shape[:2], np.int32),
-        )
-        samples.to_features(image, scratch.features)
+        features, _ = samples.to_features(image)
         return KDEState(
-            values=scratch.features[:, None].repeat(self.nSamples, axis=1),
-            bandwidths=np.full(scratch.features.shape, _FIRST_BANDWIDTH, np.uint8),
+            values=features[:, None].repeat(self.nSamples, axis=1),
+            bandwidths=np.full(features.shape, _FIRST_BANDWIDTH, np.uint8),
             count=1,
             newest=0,
             due=0.0,
             next_tile=0,
-            foreground_age=np.zeros(shape[:2], np.uint16),
+            foreground_age=np.zeros(image.shape[:2], np.uint16),
             mean=image.astype(np.float32),
-            scratch=scratch,
         )
 
     def _step(self, state: KDEState, image: Image, learning: Learning) -> Floats:
-        scratch = state.scratch
-        has_colour = samples.to_features(image, scratch.features)
+        features, has_colour = samples.to_features(image)
         tolerance = self.brightnessTolerance * math.sqrt(learning.sensitivity) if has_colour else 0
         estimator = density.DensityEstimator(
             state.values,
@@ -100,31 +82,31 @@ class KDE(Subtractor[KDEState]):
             widening=np.float32(learning.sensitivity),
             tolerance=np.float32(tolerance),
         )
-        density.detect(estimator, scratch.features, scratch.log_odds, scratch.detected)
-        log_odds = samples.untiled(scratch.log_odds, image.shape)
-        detected = samples.untiled(scratch.detected, image.shape)
-        if (floor := self.componentThreshold) < 1:
-            density.suppress(estimator, scratch.features, floor, log_odds, detected, scratch.labels)
+        log_odds, detected = density.detect(estimator, features, image.shape)
+        if self.componentThreshold < 1:
+            density.suppress(estimator, features, self.componentThreshold, log_odds, detected)
         if learning.rate > 0:
-            self._learn(state, image, detected, learning)
+            self._learn(state, image, features, detected, learning)
             self._estimate_some_bandwidths(state)
         return log_odds
 
-    def _learn(self, state: KDEState, image: Image, detected: Mask, learning: Learning) -> None:
+    def _learn(
+        self, state: KDEState, image: Image, features: Array, detected: Mask, learning: Learning
+    ) -> None:
         """Replace the oldest samples, as many as the rate asks for, where there is background."""
-        learnt = samples.untiled(state.scratch.learnt, image.shape)
+        wanted = samples.tiled(image.shape, np.uint8)
+        learnt = samples.untiled(wanted, image.shape)
         speedup = learning.rate * self.history  # This is 1 unless the caller chose the rate.
         absorption_time = round(min(self.absorbAfter / speedup, _MAX_AGE))
-        samples.select_updates(
-            detected, learning.held, state.foreground_age, absorption_time, learnt
-        )
+        masks = detected, learning.held, learnt
+        in_bands(samples.select_updates, image.shape, *masks, state.foreground_age, absorption_time)
         whole, state.due = divmod(state.due + learning.rate * self.nSamples, 1)
         new = max(int(whole), int(state.count < self.nSamples))
         if new == 0:
             return
         for _ in range(new):
             state.newest = (state.newest + 1) % self.nSamples
-            samples.store(state.values, state.newest, state.scratch.features, state.scratch.learnt)
+            in_bands(samples.store, wanted.shape, state.values, state.newest, features, wanted)
         state.count = min(state.count + new, self.nSamples)
         cv2.accumulateWeighted(image, state.mean, min(2 * new / (state.count + new), 1), learnt)
 
@@ -137,9 +119,6 @@ class KDE(Subtractor[KDEState]):
         batch = slice(state.next_tile, min(state.next_tile + math.ceil(tiles * fraction), tiles))
         samples.estimate_bandwidths(state.values[batch], state.count, state.bandwidths[batch])
         state.next_tile = batch.stop % tiles
-
-    def _automatic_rate(self, frames: int) -> float:
-        return 1 / self.history
 
     def _background(self, state: KDEState) -> Image:
         return np.asarray(cv2.convertScaleAbs(state.mean))

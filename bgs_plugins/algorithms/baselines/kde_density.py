@@ -8,7 +8,7 @@ import numpy as np
 from ...kernels.arrays import Array, Floats, Indices, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
-from .kde_samples import BANDWIDTH_UNIT, DARK_OFFSET, TILE
+from .kde_samples import BANDWIDTH_UNIT, DARK_OFFSET, TILE, tiled, untiled
 
 MAX_DENSITY = np.float32(100)
 """At this many times the threshold a pixel is surely background, and its sum may stop."""
@@ -43,18 +43,17 @@ class DensityEstimator(NamedTuple):
     tolerance: np.float32  # The fraction by which brightness may differ from a sample's at no cost.
 
 
-def detect(estimator: DensityEstimator, features: Array, log_odds: Floats, detected: Mask) -> None:
-    """Fill (tiles, TILE) `log_odds` with log-odds, and `detected` with 255 where they are > 0."""
+def detect(
+    estimator: DensityEstimator, features: Array, shape: tuple[int, ...]
+) -> tuple[Floats, Mask]:
+    """The (H, W) log-odds of an image of `shape`, and a mask of 255 where they are above 0."""
+    log_odds, detected = tiled(shape, np.float32), tiled(shape, np.uint8)
     in_bands(_detect, log_odds.shape, estimator, features, log_odds, detected)
+    return untiled(log_odds, shape), untiled(detected, shape)
 
 
 def suppress(
-    estimator: DensityEstimator,
-    features: Array,
-    floor: float,
-    log_odds: Floats,
-    detected: Mask,
-    labels: Indices,
+    estimator: DensityEstimator, features: Array, floor: float, log_odds: Floats, detected: Mask
 ) -> None:
     """Clear the detections that are background displaced by a pixel or two. Arrays are (H, W).
 
@@ -62,12 +61,15 @@ def suppress(
     explained too: the product of its pixels' best densities, each as a fraction of the threshold
     and at most 1, must be above `floor`. So the edges of real objects stay.
     """
-    count, _ = cv2.connectedComponents(detected, labels, connectivity=8, ltype=cv2.CV_32S)
+    count, labels = cv2.connectedComponents(detected, connectivity=8)
     if count > 1:
         limit = round(-np.log(floor) * _STEPS)
         arguments = estimator, features, labels, count, limit, detected
         costs = np.sum(in_bands(_explain_by_neighbours, labels.shape, *arguments), axis=0)
-        in_bands(_clear, labels.shape, labels, costs < limit, log_odds, detected)
+        explained = np.flatnonzero(detected == _EXPLAINED)
+        is_cleared = costs[labels.take(explained)] < limit
+        detected.put(explained, np.where(is_cleared, 0, 255))
+        log_odds.put(explained[is_cleared], _SUPPRESSED)
 
 
 @inline
@@ -120,15 +122,13 @@ def _peak(estimator: DensityEstimator, green: np.float32, red: np.float32) -> np
 
 
 @inline
-def _brightness_gap(observed: Array, sample: Array, tolerance: np.float32) -> np.float32:
-    return max(
-        abs(np.float32(observed) - np.float32(sample)) - tolerance * np.float32(sample), _ZERO
-    )
+def _gap(observed: Array, sample: Array) -> np.float32:
+    return np.float32(observed) - np.float32(sample)
 
 
 @inline
-def _gap(observed: Array, sample: Array) -> np.float32:
-    return np.float32(observed) - np.float32(sample)
+def _brightness_gap(observed: Array, sample: Array, tolerance: np.float32) -> np.float32:
+    return max(abs(_gap(observed, sample)) - tolerance * np.float32(sample), _ZERO)
 
 
 @inline
@@ -185,10 +185,8 @@ def _detect(
             green = _ratio_width(bandwidths[tile, 1, x], observed[0, x])
             red = _ratio_width(bandwidths[tile, 2, x], observed[0, x])
             precision[0, x] = _precision(estimator, _width(bandwidths[tile, 0, x]))
-            precision[1, x], precision[2, x] = (
-                _precision(estimator, green),
-                _precision(estimator, red),
-            )
+            precision[1, x] = _precision(estimator, green)
+            precision[2, x] = _precision(estimator, red)
             height[x] = _peak(estimator, green, red)
         density = log_odds[tile]
         density[:] = _ZERO
@@ -233,10 +231,8 @@ def _density_at(
     green_width = _ratio_width(bandwidths[tile, 1, x], observed[0])
     red_width = _ratio_width(bandwidths[tile, 2, x], observed[0])
     precision = _precision(estimator, _width(bandwidths[tile, 0, x]))
-    green_precision, red_precision = (
-        _precision(estimator, green_width),
-        _precision(estimator, red_width),
-    )
+    green_precision = _precision(estimator, green_width)
+    red_precision = _precision(estimator, red_width)
     total = _ZERO
     for index in range(gathered.shape[1]):
         gap = _brightness_gap(observed[0], gathered[0, index], estimator.tolerance)
@@ -283,15 +279,3 @@ def _explain_by_neighbours(
                 detected[y, x] = _EXPLAINED
             costs[label] += np.int32(_negative_log(min(best, _ONE)) * _STEPS)
     return costs
-
-
-@kernel
-def _clear(
-    top: int, bottom: int, labels: Indices, explained: Array, log_odds: Floats, detected: Mask
-) -> None:
-    for y in range(top, bottom):
-        for x in range(labels.shape[1]):
-            if detected[y, x] == _EXPLAINED:
-                cleared = explained[labels[y, x]]
-                detected[y, x] = 0 if cleared else 255
-                log_odds[y, x] = _SUPPRESSED if cleared else log_odds[y, x]

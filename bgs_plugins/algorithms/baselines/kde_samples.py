@@ -34,9 +34,10 @@ def untiled(tiles: Array, shape: tuple[int, ...]) -> Array:
     return tiles.reshape(-1)[: shape[0] * shape[1]].reshape(shape[:2])
 
 
-def to_features(image: Image, features: Array) -> bool:
-    """Fill `features` from (H, W, 3) `image`. Return whether any of its pixels has colour."""
-    return any(in_bands(_convert, (len(features), TILE), image.reshape(-1), features))
+def to_features(image: Image) -> tuple[Array, bool]:
+    """The features of (H, W, 3) `image`, and whether any of its pixels has colour."""
+    features = tiled(image.shape, np.uint8, 3)
+    return features, any(in_bands(_convert, (len(features), TILE), image.reshape(-1), features))
 
 
 def rescale(samples: Array, gain: float, offset: float) -> None:
@@ -46,22 +47,7 @@ def rescale(samples: Array, gain: float, offset: float) -> None:
         ratios = np.stack([_WHITE - green - red, green, red], axis=-1) / _WHITE
         colours = 3 * (brightness[..., None] + DARK_OFFSET) * ratios - DARK_OFFSET
         image = np.rint(gain * colours + offset).clip(0, 255).astype(np.uint8)
-        features = np.empty_like(samples[:, index], order="C")
-        to_features(image, features)
-        samples[:, index] = features
-
-
-def select_updates(detected: Mask, held: Mask, ages: Array, limit: int, chosen: Mask) -> None:
-    """Mark the pixels to learn: background, and foreground that is older than `limit`.
-
-    All are (H, W). `ages` counts the calls in a row in which a pixel was detected.
-    """
-    in_bands(_select_updates, held.shape, detected, held, ages, limit, chosen)
-
-
-def store(samples: Array, index: int, features: Array, wanted: Array) -> None:
-    """Make `features` sample `index` of the pixels that are non-zero in (tiles, TILE) `wanted`."""
-    in_bands(_store, wanted.shape, samples, index, features, wanted)
+        samples[:, index] = to_features(image)[0]
 
 
 def estimate_bandwidths(samples: Array, count: int, bandwidths: Array) -> None:
@@ -90,15 +76,13 @@ def _convert(first: int, last: int, levels: Array, features: Array) -> bool:
 
 
 @kernel
-def _select_updates(
-    top: int,
-    bottom: int,
-    detected: Mask,
-    held: Mask,
-    ages: Array,
-    limit: int,
-    chosen: Mask,
+def select_updates(
+    top: int, bottom: int, detected: Mask, held: Mask, chosen: Mask, ages: Array, limit: int
 ) -> None:
+    """Mark the pixels to learn: background, and foreground that is older than `limit`.
+
+    All are (H, W). `ages` counts the calls in a row in which a pixel was detected.
+    """
     for y in range(top, bottom):
         row_detected, row_held = detected[y], held[y]
         row_ages, row_chosen = ages[y], chosen[y]
@@ -110,9 +94,8 @@ def _select_updates(
 
 
 @kernel
-def _store(
-    first: int, last: int, samples: Array, index: int, features: Array, wanted: Array
-) -> None:
+def store(first: int, last: int, samples: Array, index: int, features: Array, wanted: Mask) -> None:
+    """Make `features` sample `index` of the pixels that are non-zero in (tiles, TILE) `wanted`."""
     for tile in range(first, last):
         for feature in range(3):
             for x in range(TILE):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...kernels.jit import kernel
+from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
 from ...subtractor import Learning, Parameter, Subtractor
 from .self_organizing import SelfOrganizingSubtractor, count_in_window, to_image
@@ -67,16 +67,8 @@ class NeuronMap:
         shape, points = image.shape[:2], to_cone(image)
         distance, winners = np.empty(shape, np.float32), np.empty(shape, np.uint8)
         is_shadow = np.empty(shape, np.bool_)
-        in_bands(
-            _compete,
-            shape,
-            self.weights,
-            points,
-            np.float32(threshold),
-            distance,
-            winners,
-            is_shadow,
-        )
+        found = distance, winners, is_shadow
+        in_bands(_compete, shape, self.weights, points, np.float32(threshold), *found)
         matches = distance <= threshold
         in_image = count_in_window(np.ones(shape, np.uint8), _WINDOW)
         is_coherent = 2 * count_in_window(mask_of(matches), _WINDOW) > in_image
@@ -112,6 +104,12 @@ class SCSOBS(SelfOrganizingSubtractor[NeuronMap]):
         return np.asarray(cv2.medianBlur(mask, 3)), distance / (distance + np.float32(threshold))
 
 
+@inline
+def _neuron(weights: Floats, y: int, x: int, k: int) -> tuple[np.float32, np.float32, np.float32]:
+    neuron = weights[np.uintp(_SIDE * y + k // _SIDE + 1), np.uintp(_SIDE * x + k % _SIDE + 1)]
+    return neuron[0], neuron[1], neuron[2]
+
+
 @kernel
 def _compete(
     top: int,
@@ -129,27 +127,17 @@ def _compete(
             a, b, value = points[y, x, 0], points[y, x, 1], points[y, x, 2]
             nearest, winner = np.float32(1e30), 0
             for k in range(_SIDE * _SIDE):
-                neuron = weights[
-                    np.uintp(_SIDE * y + k // _SIDE + 1), np.uintp(_SIDE * x + k % _SIDE + 1)
-                ]
-                square = (
-                    np.square(a - neuron[0])
-                    + np.square(b - neuron[1])
-                    + np.square(value - neuron[2])
-                )
+                own_a, own_b, lit = _neuron(weights, y, x, k)
+                square = np.square(a - own_a) + np.square(b - own_b) + np.square(value - lit)
                 winner, nearest = k if square < nearest else winner, min(square, nearest)
             distance[y, x], winners[y, x], is_shadow[y, x] = nearest, winner, False
             if nearest > threshold:
-                neuron = weights[_SIDE * y + winner // _SIDE + 1, _SIDE * x + winner % _SIDE + 1]
-                chroma, lit_chroma = (
-                    np.sqrt(a * a + b * b),
-                    np.sqrt(neuron[0] ** 2 + neuron[1] ** 2),
-                )
+                own_a, own_b, lit = _neuron(weights, y, x, winner)
+                chroma, lit_chroma = np.sqrt(a * a + b * b), np.sqrt(own_a**2 + own_b**2)
                 is_shadow[y, x] = (
-                    _DARKEST_SHADOW * neuron[2] <= value <= neuron[2]
-                    and chroma * neuron[2] - lit_chroma * value
-                    <= _MAX_SATURATION_GAIN * value * neuron[2]
-                    and a * neuron[0] + b * neuron[1] >= _MIN_HUE_COSINE * chroma * lit_chroma
+                    _DARKEST_SHADOW * lit <= value <= lit
+                    and chroma * lit - lit_chroma * value <= _MAX_SATURATION_GAIN * value * lit
+                    and a * own_a + b * own_b >= _MIN_HUE_COSINE * chroma * lit_chroma
                 )
 
 

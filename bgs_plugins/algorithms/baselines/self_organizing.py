@@ -18,7 +18,8 @@ from ...contract.model_file import stored
 from ...core.pipeline import Pipeline
 from ...core.two_pass.recording import Recording
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...subtractor import DOWNSCALE, Learning, Parameter, SinglePassModel, Subtractor
+from ...subtractor import DOWNSCALE, Learning, Parameter, SinglePassModel
+from .baseline import Baseline
 
 _LOG_ODDS_RANGE = np.float32(4)  # The soft mask runs from 0.02 to 0.98.
 _MARGIN = np.float32(0.01)  # It keeps log-odds on the mask's side of zero.
@@ -54,7 +55,7 @@ class SelfOrganizingState(Generic[Network]):
         self.collected = len(self.training_frames)
 
 
-class SelfOrganizingSubtractor(Subtractor[SelfOrganizingState[Network]]):
+class SelfOrganizingSubtractor(Baseline[SelfOrganizingState[Network]]):
     """A method that its authors train on the first frames of a video."""
 
     working_pixels = 1920 * 1080  # The model takes about a gigabyte at this size.
@@ -118,9 +119,6 @@ class SelfOrganizingSubtractor(Subtractor[SelfOrganizingState[Network]]):
         state.end_training()
         return pipeline
 
-    def _automatic_rate(self, frames: int) -> float:
-        return 1 / self.history
-
     def _background(self, state: SelfOrganizingState[Network]) -> Image:
         return state.network.background()
 
@@ -135,11 +133,11 @@ class SelfOrganizingSubtractor(Subtractor[SelfOrganizingState[Network]]):
             raise InputError("its count of training frames is out of range")
 
 
-def winning_colours(neurons: Floats, winners: Array) -> Floats:
-    """(H, W, 3): of (H, K, 3, W) `neurons`, the ones whose indices are (H, W) `winners`."""
+def winning_colours(neurons: Floats, winners: Array) -> Image:
+    """The image of (H, K, 3, W) `neurons`, the ones whose indices are (H, W) `winners`."""
     indices = (winners % neurons.shape[1])[:, None, None]
     chosen = np.take_along_axis(neurons, indices, axis=1)[:, 0]
-    return np.ascontiguousarray(chosen.transpose(0, 2, 1))
+    return to_image(np.ascontiguousarray(chosen.transpose(0, 2, 1)))
 
 
 def to_image(colours: Floats) -> Image:

@@ -9,6 +9,7 @@ import numpy as np
 from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
 from ...subtractor import DOWNSCALE, Learning, Parameter, Subtractor
+from .baseline import Baseline
 from .subsense_feedback import (
     SMALL_FRAME_PERIOD_BOUNDS,
     FrameFeedback,
@@ -52,7 +53,7 @@ class SuBSENSEState:
     mean: Floats = stored("mean")  # (H, W, 3): the background image.
 
 
-class SuBSENSE(Subtractor[SuBSENSEState]):
+class SuBSENSE(Baseline[SuBSENSEState]):
     """Samples of colour and texture with feedback (St-Charles et al.), as in BGSLibrary."""
 
     name = "subsense"
@@ -158,9 +159,6 @@ class SuBSENSE(Subtractor[SuBSENSEState]):
             count = int(_RESET_FRACTION * self.nSamples)
             state.samples.redraw(observed, state.final | held, first, count, learning.frames)
             state.feedback.period[:] = 1
-
-    def _automatic_rate(self, frames: int) -> float:
-        return 1 / self.history
 
     def _background(self, state: SuBSENSEState) -> Image:
         return np.asarray(cv2.convertScaleAbs(state.mean))

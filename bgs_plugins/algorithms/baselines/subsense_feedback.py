@@ -1,7 +1,7 @@
 """SuBSENSE's feedback: each pixel's threshold and update period, and the whole frame's resets."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import cv2
 import numpy as np
@@ -38,12 +38,6 @@ def move_means(means: Floats, values: Array, rates: Floats, free: Mask | None = 
     """Move (2, ...) long and short `means` towards `values`, where `free` is non-zero."""
     for mean, rate in zip(means, rates, strict=False):
         cv2.accumulateWeighted(values + _TINY, mean, float(rate), free)
-
-
-class _Controls(NamedTuple):
-    factor: Floats
-    step: Floats
-    period: Floats
 
 
 @dataclass
@@ -97,10 +91,7 @@ class PixelFeedback:
         self, raw: Mask, previous: Mask, blinks: Mask, held: Mask, bounds: tuple[int, int]
     ) -> None:
         """Raise the thresholds where labels blink, and slow the update where objects are."""
-        controls, masks = (
-            _Controls(self.factor, self.step, self.period),
-            (raw, previous, blinks, held),
-        )
+        controls, masks = (self.factor, self.step, self.period), (raw, previous, blinks, held)
         low, high = np.array(bounds, np.float32)
         in_bands(_adjust, raw.shape, controls, self.unstable, self.distances, masks, low, high)
 
@@ -160,7 +151,7 @@ def _limits(
 def _adjust(
     top: int,
     bottom: int,
-    controls: _Controls,
+    controls: tuple[Floats, Floats, Floats],
     unstable: Array,
     distances: Floats,
     masks: tuple[Mask, Mask, Mask, Mask],

@@ -26,6 +26,7 @@ MATCHES = 2
 _COLOUR_RANGE, _PATTERN_RANGE = np.array([3 * 255, 3 * 16], np.float32)
 _LEVELS_PER_BIT = 15  # Two differing bits count as this much colour difference.
 _HALF = np.float32(0.5)
+_Samples = tuple[Array, Array]  # The colours and the patterns of a `SampleSet`.
 
 
 def _gaussian_offsets() -> Array:
@@ -104,7 +105,7 @@ class SampleSet:
         self, observed: Observations, excluded: Mask, first: int, count: int, seed: int
     ) -> None:
         """Draw `count` samples anew, from `first` on, neither at nor from `excluded` pixels."""
-        arguments = self.colours, self.patterns, observed, excluded, first, count, seed
+        arguments = (self.colours, self.patterns), observed, excluded, first, count, seed
         in_bands(_redraw, excluded.shape, *arguments)
 
     def match(self, observed: Observations, limits: Array) -> tuple[Mask, Floats]:
@@ -119,7 +120,7 @@ class SampleSet:
 
     def update(self, observed: Observations, rules: UpdateRules, seed: int) -> None:
         """Store `observed` pixels in random samples of their own, and of their neighbours."""
-        _update(self.colours, self.patterns, observed, rules, seed)
+        _update((self.colours, self.patterns), observed, rules, seed)
 
 
 def _channel_sums(values: Array) -> Array:
@@ -189,6 +190,14 @@ def _clamped(index: int, size: int) -> np.uintp:
     return np.uintp(min(max(index, 0), size - 1))
 
 
+@inline
+def _store(samples: _Samples, y: Any, x: Any, n: int, seen: Observations, j: Any, i: Any) -> None:
+    """Make the pixel seen in row `j` and column `i` sample `n` of the pixel at (`y`, `x`)."""
+    for channel in range(3):
+        samples[0][y, x, np.uintp(n), channel] = seen.colours[j, i, channel]
+        samples[1][y, x, np.uintp(n), channel] = seen.patterns[j, i, channel]
+
+
 @kernel
 def _describe(top: int, bottom: int, observed: Observations) -> None:
     colours, patterns, surroundings, tolerances = observed
@@ -244,25 +253,15 @@ def _match(
 
 
 @kernel
-def _update(
-    sample_colours: Array,
-    sample_patterns: Array,
-    observed: Observations,
-    rules: UpdateRules,
-    seed: int,
-) -> None:
-    height, width, count = sample_colours.shape[:3]
-    colours, patterns = observed.colours, observed.patterns
+def _update(samples: _Samples, observed: Observations, rules: UpdateRules, seed: int) -> None:
+    height, width, count = samples[0].shape[:3]
     for y in range(height):
         for x in range(width):
             own = _random_bits(seed, 2 * (y * width + x))
             spread = _random_bits(seed, 2 * (y * width + x) + 1)
             first = _below(own, 0, count)
             for n in range(first, first + min(int(rules.own[y, x] + _uniform(own, 1)), count)):
-                index = np.uintp(n - count if n >= count else n)
-                for channel in range(3):
-                    sample_colours[y, x, index, channel] = colours[y, x, channel]
-                    sample_patterns[y, x, index, channel] = patterns[y, x, channel]
+                _store(samples, y, x, n - count if n >= count else n, observed, y, x)
             if rules.neighbour[y, x] == 0:
                 continue
             dy, dx = _NEIGHBOURS[_below(spread, 0, 24 if rules.is_wide[y, x] else 8)]
@@ -270,26 +269,21 @@ def _update(
             is_offered = _uniform(spread, 1) < rules.neighbour[y, x]
             is_wanted = _uniform(spread, 2) < rules.ghost[to_y, to_x]
             if (is_offered | is_wanted) & (rules.held[to_y, to_x] == 0):
-                index = np.uintp(_below(spread, 3, count))
-                for channel in range(3):
-                    sample_colours[to_y, to_x, index, channel] = colours[y, x, channel]
-                    sample_patterns[to_y, to_x, index, channel] = patterns[y, x, channel]
+                _store(samples, to_y, to_x, _below(spread, 3, count), observed, y, x)
 
 
 @kernel
 def _redraw(
     top: int,
     bottom: int,
-    sample_colours: Array,
-    sample_patterns: Array,
+    samples: _Samples,
     observed: Observations,
     excluded: Mask,
     first: int,
     number: int,
     seed: int,
 ) -> None:
-    height, width, count = sample_colours.shape[:3]
-    colours, bits = observed.colours, observed.patterns
+    height, width, count = samples[0].shape[:3]
     for y in range(top, bottom):
         for x in range(width):
             for n in range(first, first + number):
@@ -297,6 +291,4 @@ def _redraw(
                 dy, dx = _GAUSSIAN_OFFSETS[_below(draw, 2, len(_GAUSSIAN_OFFSETS))]
                 from_y, from_x = _clamped(y + dy, height), _clamped(x + dx, width)
                 if excluded[y, x] == 0 and excluded[from_y, from_x] == 0:
-                    for channel in range(3):
-                        sample_colours[y, x, n % count, channel] = colours[from_y, from_x, channel]
-                        sample_patterns[y, x, n % count, channel] = bits[from_y, from_x, channel]
+                    _store(samples, y, x, n % count, observed, from_y, from_x)

@@ -2,10 +2,11 @@
 
 from ...kernels.arrays import Floats, Image
 from ...subtractor import Learning, Parameter, Subtractor
+from .baseline import Baseline
 from .gaussians import Gaussians
 
 
-class Wren(Subtractor[Gaussians]):
+class Wren(Baseline[Gaussians]):
     """One running Gaussian a pixel (Wren et al.), with BGSLibrary's defaults."""
 
     name = "wren"
@@ -26,6 +27,3 @@ class Wren(Subtractor[Gaussians]):
 
     def _rescale(self, state: Gaussians, gain: float, offset: float) -> None:
         state.rescale(gain, offset)
-
-    def _automatic_rate(self, frames: int) -> float:
-        return 1 / self.history

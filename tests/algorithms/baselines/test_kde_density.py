@@ -12,9 +12,7 @@ THRESHOLD, TOLERANCE = 1e-7, 0.3
 
 
 def features_of(image):
-    features = samples.tiled(image.shape, np.uint8, 3)
-    samples.to_features(image, features)
-    return features
+    return samples.to_features(image)[0]
 
 
 def as_pixels(tiles):
@@ -47,9 +45,7 @@ def slow_density(seen, stored, widths):
 
 
 def detections(estimator, image):
-    log_odds, detected = samples.tiled(SHAPE, np.float32), samples.tiled(SHAPE, np.uint8)
-    density.detect(estimator, features_of(image), log_odds, detected)
-    return samples.untiled(log_odds, SHAPE), samples.untiled(detected, SHAPE)
+    return density.detect(estimator, features_of(image), SHAPE)
 
 
 @pytest.fixture
@@ -64,8 +60,8 @@ def test_features_are_brightness_and_two_colour_ratios():
     lifted = image + 10.0
     expected = np.dstack([image.mean(axis=2), 255 * lifted[..., 1:] / lifted.sum(2, keepdims=True)])
     assert np.abs(as_pixels(features_of(image)) - expected).max() <= 0.501
-    assert samples.to_features(image, features_of(image))
-    assert not samples.to_features(image[..., [0, 0, 0]].copy(), features_of(image))
+    assert samples.to_features(image)[1]
+    assert not samples.to_features(image[..., [0, 0, 0]].copy())[1]
 
 
 @pytest.mark.parametrize("count", [2, 7, 20])
@@ -125,7 +121,7 @@ def test_suppression_clears_displaced_background_and_keeps_objects(scene):
     products = np.array([best[labels == label].clip(0, 1).prod() for label in range(count + 1)])
     expected = before & ~((best >= 1) & (products[labels] > 1e-7))
 
-    density.suppress(estimator, features_of(image), 1e-7, log_odds, detected, labels.astype("i4"))
+    density.suppress(estimator, features_of(image), 1e-7, log_odds, detected)
     assert np.array_equal(detected, expected * 255)
     assert np.array_equal(log_odds > 0, expected)
     assert before[2:8, 2:12].mean() > 0.9 and not expected[2:8, 2:12].any()
