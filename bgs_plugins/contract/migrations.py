@@ -111,7 +111,9 @@ _FORMAT_1 = {
 }
 
 
-_FORMAT_2: dict[str, dict[str, Source]] = {}
+_FORMAT_2: dict[str, dict[str, Source]] = {
+    "subsense": {"state.is_grey": lambda read, like: np.zeros_like(like)},
+}
 
 # By format, and then by method: where that format has the arrays of the next one. What holds for
 # all methods is under "".
@@ -128,7 +130,7 @@ def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadAr
     """The header and the arrays of a saved model of `cls`, as the current format has them."""
     # Another package's class has the state of the method that it extends, if it extends one.
     lineage = (vars(base).get("name") for base in cls.__mro__)
-    method = next((name for name in lineage if name in _FORMAT_1), "")
+    method = next((name for name in lineage if name in _FORMAT_1 | _FORMAT_2), "")
     parameters = header["parameters"]
     for number in range(header["format"], max(_ARRAYS) + 1):
         new_names, sources = _PARAMETERS[number].get(method, {}), _ARRAYS[number]

@@ -14,7 +14,7 @@ from ...contract.model_file import stored
 from ...kernels.arrays import Array, Floats, Image, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
-from .baseline import as_rows, split_row, squared_distance
+from .baseline import MIN_LEVEL, as_rows, split_row, squared_distance
 
 FIELDS = 5
 BLUE, GREEN, RED, VARIANCE, WEIGHT = range(FIELDS)

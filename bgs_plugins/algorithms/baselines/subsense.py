@@ -22,10 +22,10 @@ from .subsense_samples import BORDER, Observations, SampleSet, UpdateRules
 _USUAL_PIXELS = 320 * 240  # The authors' constants are for this size, and some change with it.
 _USUAL_HISTORY = 100  # At the shortest update period, 50 samples last for this many frames.
 _RELATIVE_TOLERANCE = 0.333  # A neighbour is similar if it differs by this fraction or less.
-_FIRST_TOLERANCES = np.rint(_RELATIVE_TOLERANCE * np.arange(256)).astype(np.uint8)
+_MAX_TINT = 4  # Decoding a grey video leaves its channels up to three levels apart.
 _MIN_TOLERANCES, _MAX_TOLERANCE = np.ceil(_RELATIVE_TOLERANCE * np.arange(256) / 4), 85
 # Tolerances adapt until the fraction of pixels with this many bits set is within these limits.
-_TEXTURED_BITS, _MIN_TEXTURED, _MAX_TEXTURED = 4, 0.1, 0.5
+_TEXTURED_BITS, _GREY_TEXTURED_BITS, _MIN_TEXTURED, _MAX_TEXTURED = 4, 6, 0.1, 0.5
 _RESET_FRACTION = 0.1  # Of the samples, after a change of the scene.
 _COOLDOWN_PROBABILITY = 0.5  # For a while after that, foreground is stored too.
 _MEDIAN_SIDE, _MAX_MEDIAN_SIDE = 9, 13
@@ -51,6 +51,7 @@ class SuBSENSEState:
     near_final: Mask = stored("near_final")
     blinks: Mask = stored("blinks")
     mean: Floats = stored("mean")  # (H, W, 3): the background image.
+    is_grey: bool = stored("is_grey")  # Whether every frame so far was. Thresholds are then lower.
 
 
 class SuBSENSE(Baseline[SuBSENSEState]):
@@ -64,7 +65,8 @@ class SuBSENSE(Baseline[SuBSENSEState]):
     nSamples = Parameter(50, "Samples at a pixel", low=2, high=255, restarts=True)
 
     def _start(self, image: Image) -> SuBSENSEState:
-        observed = Observations.of(_with_border(image), _FIRST_TOLERANCES.copy())
+        is_grey = _is_grey(image)
+        observed = Observations.of(_with_border(image), _first_tolerances(is_grey))
         shape, scene = observed.colours.shape[:2], FrameFeedback.start(image)
         return SuBSENSEState(
             samples=SampleSet.around(observed, self.nSamples),
@@ -80,15 +82,19 @@ class SuBSENSE(Baseline[SuBSENSEState]):
             near_final=np.zeros(shape, np.uint8),
             blinks=np.zeros(shape, np.uint8),
             mean=image.astype(np.float32),
+            is_grey=is_grey,
         )
 
     def _step(self, state: SuBSENSEState, image: Image, learning: Learning) -> Floats:
-        observed = Observations.of(_with_border(image), state.tolerances)
-        limits = state.feedback.limits(math.sqrt(learning.sensitivity))
-        raw, distance = state.samples.match(observed, limits)
+        is_grey, tolerances = state.is_grey and _is_grey(image), state.tolerances
+        if is_grey != state.is_grey:
+            tolerances = _first_tolerances(is_grey)
+        observed = Observations.of(_with_border(image), tolerances)
+        limits = state.feedback.limits(math.sqrt(learning.sensitivity), is_grey)
+        raw, distance = state.samples.match(observed, limits, is_grey)
         log_odds = _post_process(np.pad(raw, BORDER), _median_side(image))
         if learning.rate > 0:
-            final = mask_of(log_odds > 0)
+            final, state.is_grey, state.tolerances = mask_of(log_odds > 0), is_grey, tolerances
             self._learn_pixels(state, image, observed, raw, distance, learning)
             self._learn_frame(state, image, observed, raw, final, learning)
         return log_odds[_INSIDE] if _is_tiny(image) else log_odds
@@ -147,14 +153,16 @@ class SuBSENSE(Baseline[SuBSENSEState]):
         state.final = final[_INSIDE].copy()
         move_means(state.feedback.final_labels, state.final & 1, rates, ~held)
 
-        textured = observed.textured_fraction(_TEXTURED_BITS)
+        textured = observed.textured_fraction(
+            _GREY_TEXTURED_BITS if state.is_grey else _TEXTURED_BITS
+        )
         if max(textured, state.textured) < _MIN_TEXTURED:
             state.tolerances -= state.tolerances > _MIN_TOLERANCES
         elif min(textured, state.textured) > _MAX_TEXTURED:
             state.tolerances += state.tolerances < _MAX_TOLERANCE
         state.textured = textured
 
-        if _area(image) >= 1 and state.scene.needs_reset(image, rates):
+        if _area(image) >= 1 and state.scene.needs_reset(image, rates, state.is_grey):
             first = int(np.random.default_rng(learning.frames).integers(self.nSamples))
             count = int(_RESET_FRACTION * self.nSamples)
             state.samples.redraw(observed, state.final | held, first, count, learning.frames)
@@ -174,6 +182,15 @@ class SuBSENSE(Baseline[SuBSENSEState]):
         observed = Observations.of(_with_border(self._background(state)), state.tolerances)
         state.samples.patterns[:] = SampleSet.around(observed, self.nSamples).patterns
         state.patterns = observed.patterns
+
+
+def _is_grey(image: Image) -> bool:
+    blue, green, red = cv2.split(image)
+    return all(cv2.norm(green, other, cv2.NORM_INF) <= _MAX_TINT for other in (blue, red))
+
+
+def _first_tolerances(is_grey: bool) -> Array:
+    return np.rint(_RELATIVE_TOLERANCE * np.arange(256) / (3 if is_grey else 1)).astype(np.uint8)
 
 
 def _area(image: Image) -> float:

@@ -67,10 +67,12 @@ class PixelFeedback:
             change=np.zeros(shape, np.float32),
         )
 
-    def limits(self, scale: float) -> Array:
+    def limits(self, scale: float, is_grey: bool) -> Array:
         """(2, H, W): the largest sums of colour and of pattern differences in a match."""
         limits = np.empty((2, *self.factor.shape), np.int32)
         in_bands(_limits, self.factor.shape, self.factor, self.unstable, np.float32(scale), limits)
+        if is_grey:  # One channel gets half the threshold.
+            limits[0] = limits[0] // 6 * 3
         return limits
 
     def observe(
@@ -117,10 +119,11 @@ class FrameFeedback:
             return PERIOD_BOUNDS
         return 1, max(PERIOD_BOUNDS[1] >> int(min(self.change, 255) / 2), 1)
 
-    def needs_reset(self, image: Image, rates: Floats) -> bool:
+    def needs_reset(self, image: Image, rates: Floats, is_grey: bool = False) -> bool:
         """Take in a frame, and return whether the scene has just changed."""
         move_means(self.means, _reduced(image), rates)
-        self.change = float(np.floor(np.abs(self.means[0] - self.means[1]).max(axis=2)).mean())
+        gaps = np.abs(self.means[0] - self.means[1]).max(axis=2)
+        self.change = float(np.floor(gaps / (2 if is_grey else 1)).mean())
         is_armed = self.frames_armed <= _ARMED_FRAMES
         fires = is_armed and self.change >= _RESET_CHANGE and self.cooldown == 0
         rearms = not is_armed and self.change >= _REARM_CHANGE

@@ -24,7 +24,7 @@ MATCHES = 2
 """A pixel is background if it matches this many samples."""
 
 _COLOUR_RANGE, _PATTERN_RANGE = np.array([3 * 255, 3 * 16], np.float32)
-_LEVELS_PER_BIT = 15  # Two differing bits count as this much colour difference.
+_LEVELS_PER_BIT = 15  # Two differing bits, or four in grey, count as this much colour difference.
 _HALF = np.float32(0.5)
 _Samples = tuple[Array, Array]  # The colours and the patterns of a `SampleSet`.
 
@@ -108,14 +108,15 @@ class SampleSet:
         arguments = (self.colours, self.patterns), observed, excluded, first, count, seed
         in_bands(_redraw, excluded.shape, *arguments)
 
-    def match(self, observed: Observations, limits: Array) -> tuple[Mask, Floats]:
+    def match(self, observed: Observations, limits: Array, is_grey: bool) -> tuple[Mask, Floats]:
         """Return the (H, W) raw mask, and each pixel's distance from its samples, from 0 to 1.
 
         `limits` is (2, H, W): the largest sums of colour and of pattern differences in a match.
         """
         shape = limits.shape[1:]
         raw, distance = np.empty(shape, np.uint8), np.empty(shape, np.float32)
-        in_bands(_match, shape, self.colours, self.patterns, observed, limits, raw, distance)
+        arguments = self.colours, self.patterns, observed, limits, 2 if is_grey else 1
+        in_bands(_match, shape, *arguments, raw, distance)
         return raw, distance
 
     def update(self, observed: Observations, rules: UpdateRules, seed: int) -> None:
@@ -214,6 +215,7 @@ def _match(
     sample_patterns: Array,
     observed: Observations,
     limits: Array,
+    shift: int,
     raw: Mask,
     distance: Floats,
 ) -> None:
@@ -239,7 +241,7 @@ def _match(
                     crossed = _pattern(surroundings, place + channel, value, tolerances[value])
                     differing = _bit_count(patterns[y, x, channel] ^ stored_pattern)
                     differing = (differing + _bit_count(crossed ^ stored_pattern)) >> 1
-                    part = min(gaps[channel] + _LEVELS_PER_BIT * (differing >> 1), 255)
+                    part = min(gaps[channel] + _LEVELS_PER_BIT * (differing >> shift), 255)
                     error, bits, largest = error + part, bits + differing, max(largest, part)
                 is_close = (largest <= colour_limit >> 1) & (error <= colour_limit)
                 if is_close & (bits <= pattern_limit):

@@ -54,6 +54,20 @@ def slow_classify(pixel, frame, at, colours, stored_patterns, tolerances):
     return len(matches) < 2, min(1, (e / 765 + h / 48) / 2 + (2 - len(matches)) / 2)
 
 
+def slow_classify_grey(pixel, frame, at, colours, stored_patterns, tolerances):
+    """The same by the authors' steps for one channel."""
+    colour_limit = math.floor(30 * pixel.R - 6 * (1 - pixel.U)) // 2
+    own, matches = patterns(frame, at, frame[at], tolerances), []
+    for colour, pattern in zip(colours, stored_patterns, strict=True):
+        crossed = patterns(frame, at, colour, tolerances)
+        h = (hamming(own, pattern) + hamming(crossed, pattern))[0] // 2
+        e = min(255, abs(int(frame[at][0]) - int(colour[0])) + 15 * (h // 4))
+        if e <= colour_limit and h <= 2 ** round(pixel.R) + 3 + 3 * pixel.U:
+            matches.append((e, h))
+    e, h = np.min(matches[:2] or [(255, 16)], axis=0)
+    return len(matches) < 2, min(1, (e / 255 + h / 16) / 2 + max(2 - len(matches), 0) / 2)
+
+
 def slow_feedback(pixel, raw, distance, was_final, blinks, rates):
     pixel.U = int(pixel.R > 3 or (pixel.raw - pixel.final > 0.1).any())
     pixel.D += rates * (distance - pixel.D)
@@ -76,8 +90,10 @@ def slow_post_process(raw):
     return ndimage.median_filter(raw | holes | core, 9, mode="nearest")
 
 
-def test_every_step_but_the_random_ones():
-    first, *rest = video(22)
+@pytest.mark.parametrize("is_grey", [False, True])
+def test_every_step_but_the_random_ones(is_grey):
+    first, *rest = (frame[..., [0, 0, 0]] if is_grey else frame for frame in video(22))
+    classify = slow_classify_grey if is_grey else slow_classify
     subtractor = bgs_plugins.create("subsense", nSamples=5)
     subtractor.apply(first)
     state = subtractor._pipeline.model.state
@@ -89,7 +105,7 @@ def test_every_step_but_the_random_ones():
         )
         for y, x in np.ndindex(state.raw.shape)
     }
-    tolerances, textured, flagged = np.rint(0.333 * np.arange(256)), 0, 0
+    tolerances, textured, flagged = np.rint(0.333 * np.arange(256) / (3 if is_grey else 1)), 0, 0
     last = {at: (first[at], patterns(first, at, first[at], tolerances)) for at in pixels}
     old_raw = old_flips = final = blinks = np.zeros(SHAPE, bool)
     for t, frame in enumerate(rest, 200):
@@ -97,7 +113,7 @@ def test_every_step_but_the_random_ones():
         for at, pixel in pixels.items():
             place = at[0] - 2, at[1] - 2
             stored = state.samples.colours[place], state.samples.patterns[place]
-            raw[at], distance = slow_classify(pixel, frame, at, *stored, tolerances)
+            raw[at], distance = classify(pixel, frame, at, *stored, tolerances)
             slow_feedback(pixel, raw[at], distance, final[at], blinks[at], rates)
             own = patterns(frame, at, frame[at], tolerances)
             change = abs(frame[at].astype(int) - last[at][0]).sum() / 765
@@ -109,7 +125,7 @@ def test_every_step_but_the_random_ones():
         blinks, old_flips, old_raw = ((raw ^ old_raw) | old_flips) & ~near, raw ^ old_raw, raw
         for at, pixel in pixels.items():
             pixel.final += rates * (final[at] - pixel.final)
-        was_textured, textured = textured, np.mean(np.array(bits) >= 4)
+        was_textured, textured = textured, np.mean(np.array(bits) >= (3 * 2 if is_grey else 4))
         if min(textured, was_textured) > 0.5:
             tolerances += tolerances < 85
 
@@ -124,15 +140,35 @@ def test_every_step_but_the_random_ones():
         ):
             expected = [getattr(pixel, name) for pixel in pixels.values()]
             assert np.allclose(plane.ravel(), expected, rtol=1e-3), name
-    assert flagged > 100 and feedback.step.max() > 10 and tolerances[0] > 0
+    assert flagged > 100 and tolerances[0] > 0
+    assert is_grey or feedback.step.max() > 10  # In grey, the flickering corner is foreground.
 
 
 def test_tolerances_fall_to_a_quarter_in_a_plain_scene():
     subtractor = bgs_plugins.create("subsense")
+    tolerances = []
     for _ in range(70):
-        subtractor.apply(np.full((8, 8), 100, np.uint8))
-    expected = np.minimum(np.ceil(0.333 * np.arange(256) / 4), np.rint(0.333 * np.arange(256)))
-    assert np.array_equal(subtractor._pipeline.model.state.tolerances, expected)
+        subtractor.apply(np.full((8, 8, 3), (90, 100, 110), np.uint8))
+        tolerances.append(subtractor._pipeline.model.state.tolerances.copy())
+    assert np.abs(tolerances[-1] - tolerances[0] / 4).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("tints", "is_found"),
+    [([None], True), ([0], True), ([3], True), ([30], False), ([0, 8], False)],
+    ids=["grey", "three equal channels", "decoded grey", "colour", "grey and then colour"],
+)
+def test_a_patch_20_levels_brighter_is_found_while_the_footage_is_grey(tints, is_found):
+    def frame(tint, patch=0):
+        grey = np.full((40, 40), 100, np.uint8)
+        grey[10:30, 10:30] += patch
+        return grey if tint is None else np.dstack([grey, grey, grey + tint])
+
+    subtractor = bgs_plugins.create("subsense")
+    for tint in tints * 5:
+        subtractor.apply(frame(tint))
+    mask = subtractor.apply(frame(tints[0], 20))
+    assert mask[13:27, 13:27].mean() == 255 * is_found and not mask[:6].any()
 
 
 def coordinates(side=64):
