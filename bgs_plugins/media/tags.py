@@ -46,5 +46,5 @@ def _comment(path: Path, layout: str) -> str | None:
         suppress(av.FFmpegError),
         av.open(address, "r", layout, options, **ANY_METADATA) as container,
     ):
-        return container.metadata.get("comment") or container.metadata.get("COMMENT")
+        return str(container.metadata.get("comment") or container.metadata.get("COMMENT"))
     return None
