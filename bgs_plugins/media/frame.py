@@ -66,6 +66,13 @@ class Frame:
             return self.picture.dtype == np.uint8
         return not self.picture.is_deep_grey
 
+    @property
+    def colour(self) -> tuple[int, int]:
+        """The H.273 codes of the primaries and transfer function of `image`, or 0 for none."""
+        if isinstance(self.picture, np.ndarray):
+            return 0, 0
+        return self.picture.raw.color_primaries, self.picture.raw.color_trc
+
     def reduced(self, factor: int) -> Array:
         """An 8-bit `image` averaged over cells of `factor` x `factor` pixels."""
         from ..kernels.scaling import shrink  # Reading frames alone does not wait for Numba.

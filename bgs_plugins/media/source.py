@@ -86,7 +86,7 @@ class Source(ABC):
         """Yield the frames of the span, all of the first one's size, until `stop` is set."""
         size = last_size = None
         reached = 0.0
-        lead_in = []  # A clip at the start of the span is copied from the key frame before it.
+        lead_in = []  # Packets are read ahead, so these may be of frames within the span.
         with closing(self._all_frames(self.span.start, stop)) as frames:
             for frame in frames:
                 frame.time = round(frame.time, 6)

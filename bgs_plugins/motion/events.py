@@ -60,6 +60,8 @@ class Event:
     """Every file with motion in the event, in order."""
     clock: datetime | None = None
     """The local date and time of `start`, for a live source and for photos that state it."""
+    clip_start: float | None = None
+    """When the clip begins: at `start`, or at a key frame up to two seconds earlier."""
     picture: bytes | None = field(default=None, repr=False, compare=False)
     """A small JPEG of the peak, for a report or a notebook."""
 

@@ -110,7 +110,7 @@ def test_a_soft_mask_is_refused(video):
 def test_clips_may_overlap_when_the_padding_is_longer_than_the_gap(video):
     summary = run(read(video, end=9), FirstFrameDifference(), clips="clips", merge_gap=0.5)
     assert spans(summary) == [(2.0, 5.5, 21, 55), (4.5, 7.5, 46, 75)]
-    assert [len(decoded(event.clip)) for event in summary.events] == [35, 30]
+    assert [len(decoded(event.clip)) for event in summary.events] == [35, 35]  # From key frames.
 
 
 def test_regions_and_the_minimum_area_limit_the_events(video):
@@ -304,7 +304,7 @@ def test_large_frames_give_the_same_events_with_and_without_full_size_outputs(mo
     full, converted = DecodedPicture.full, []
     monkeypatch.setattr(DecodedPicture, "full", lambda self: converted.append(1) or full(self))
     assert run(path, **options, clips="clips").events == [
-        replace(event, clip=Path("clips/event-0001.mp4"))
+        replace(event, clip=Path("clips/event-0001.mp4"), clip_start=0)
     ]
     assert len(converted) == 2  # To start the model, and for the event's picture.
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import av
 
 from .muxing import TICK, Muxer
-from .packets import Packet, TimedPacket, codec_signature, detached
+from .packets import Packet, TimedPacket, codec_signature, detached, is_idr
 
 _MIN_RATES = {"aac": 0, "opus": 0, "mp3": 16_000}  # The sound that browsers play from an MP4.
 _AAC_RATE = 48_000
@@ -16,11 +16,11 @@ MAX_SOUND_LEAD = 30.0
 
 
 class VideoCopy(Muxer):
-    """Video from a key frame on. Frames before `start` are stored, but players skip them."""
+    """Video from the IDR frame that is shown at `start` on."""
 
     def __init__(self, path: str | os.PathLike[str], video: av.VideoStream, start: float) -> None:
         super().__init__(path)
-        self._start, self._signature = start, codec_signature(video)
+        self._original, self._start, self._signature = video, start, codec_signature(video)
         self._stream = self.container.add_stream_from_template(video, opaque=True)
         self._stream.time_base = TICK
         self._depth = video.codec_context.reorder_depth
@@ -32,6 +32,7 @@ class VideoCopy(Muxer):
         if source.pts is None or codec_signature(timed.tracks.video) != self._signature:
             return
         packet = _copy(source, self._stream)
+        packet.is_keyframe = is_idr(source, self._original)  # Browsers can seek to no others.
         packet.time_base, ticks = TICK, timed.tick / TICK
         packet.duration = round((source.duration or 0) * ticks)
         pts = round((timed.time - self._start) / TICK)
@@ -54,7 +55,6 @@ class SoundCopy:
 
     def __init__(self, file: Muxer, sound: av.AudioStream, start: float) -> None:
         self._file, self._start, self._signature = file, start, codec_signature(sound)
-        self._last_time = -math.inf
         self._original = detached(sound)
         codec = self._original.codec_context
         self._is_copied = codec.sample_rate >= _MIN_RATES.get(codec.codec.canonical_name, math.inf)
@@ -72,14 +72,10 @@ class SoundCopy:
     def add(self, timed: TimedPacket, video_time: float) -> None:
         """Take the next packet of sound, which was read with the frame at `video_time`."""
         time, source = timed.time - self._start, timed.packet
-        is_in_order = (
-            self._last_time + timed.tick / 2 < time and timed.time < video_time + MAX_SOUND_LEAD
-        )
-        if source.pts is None or time < 0 or not is_in_order:
+        if source.pts is None or time < 0 or timed.time > video_time + MAX_SOUND_LEAD:
             return
         if codec_signature(timed.tracks.sound) != self._signature:
             return
-        self._last_time = time
         packet = _copy(source, self._stream)
         packet.time_base, packet.duration = source.time_base, source.duration
         packet.pts = packet.dts = round(time / timed.tick)
@@ -87,9 +83,10 @@ class SoundCopy:
 
     def _converted(self, packet: Packet) -> list[Packet]:
         with suppress(av.FFmpegError, ValueError):  # Damaged sound must not cost the pictures.
+            # A copy is decoded too, because a browser stops at the first packet that it cannot.
+            frames = self._original.codec_context.decode(packet)
             if self._is_copied:
                 return self._filter.filter(packet)
-            frames = self._original.codec_context.decode(packet)
             return [encoded for frame in frames for encoded in self._stream.encode(frame)]
         return []
 

@@ -11,7 +11,7 @@ import cv2
 
 from ..frame import Frame
 from .demuxing import Demuxer
-from .packets import Packet, TimedPacket, Tracks, detached
+from .packets import Packet, TimedPacket, Tracks, detached, is_idr
 from .pixels import DecodedPicture, Orientation
 
 _MAX_GROUP = 5000  # Packets held while looking for the key frame before a start time.
@@ -84,7 +84,7 @@ class Decoder(Demuxer):
             orientation = self._orientations[picture.rotation] = Orientation.of(picture)
         aspect = Fraction(self.video.sample_aspect_ratio or 1) ** (1 - 2 * orientation.transpose)
         duration = (picture.duration * self.tick if self.has_display_times else 0) or 1 / self.fps
-        decoded = DecodedPicture(picture, orientation)
+        decoded = DecodedPicture(picture, orientation, self.name)
         return Frame(number, time, duration, decoded, aspect, self.name, round(time, 6))
 
     def _skip(self, packets: Iterator[Packet], start: float) -> tuple[int, list[Packet]]:
@@ -92,7 +92,7 @@ class Decoder(Demuxer):
 
         Unlike a seek, this keeps frame numbers exact at a variable rate, in any container.
         """
-        skipped, has_key_frame = 0, False
+        skipped, last_key = 0, None
         group: list[Packet] = []
         for packet in packets:
             group.append(packet)
@@ -103,18 +103,25 @@ class Decoder(Demuxer):
             if len(group) > _MAX_GROUP:
                 break
             if packet.is_keyframe:
-                if has_key_frame:  # Packets before the first key frame give no frames.
-                    skipped += sum(self.is_video(p) and not p.is_discard for p in group[:-1])
-                group, has_key_frame = [packet], True
+                # Intra refresh gives whole frames only by the next key frame, so it needs two.
+                first = len(group) - 1
+                if last_key is not None:  # Packets before the first key frame give no frames.
+                    first = first if is_idr(packet, self.video) else last_key
+                    skipped += sum(self.is_video(p) and not p.is_discard for p in group[:first])
+                group = group[first:]
+                last_key = len(group) - 1
         return skipped, group
 
     def _pictures(
         self, packets: Iterable[Packet], seen: list[TimedPacket]
     ) -> Iterator[av.VideoFrame]:
+        has_begun = False  # A stream may be joined between key frames, where a copy cannot be.
         for packet in chain(packets, [None]):
             if packet is not None:
                 is_video, tick = self.is_video(packet), float(packet.time_base or 0)
-                seen.append(TimedPacket(packet, self._tracks, is_video, tick, self.seconds(0)))
+                has_begun |= is_video and packet.is_keyframe
+                if has_begun or not is_video:
+                    seen.append(TimedPacket(packet, self._tracks, is_video, tick, self.seconds(0)))
                 if not is_video:
                     continue
             try:

@@ -1,6 +1,7 @@
 """Compressed packets on one rising clock, which decoding, skipping and clips all share."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -52,6 +53,19 @@ def codec_signature(stream: Stream | None) -> tuple[object, ...] | None:
     codec: Any = stream.codec_context
     names = ("name", "extradata", "width", "height", "sample_rate", "channels")
     return tuple(getattr(codec, name, None) for name in names)
+
+
+def is_idr(packet: Packet, video: av.VideoStream) -> bool:
+    """Whether this is a key frame beyond which no later frame refers back.
+
+    H.264 also flags the recovery points of open groups and of intra refresh as key frames.
+    """
+    if not packet.is_keyframe or video.codec_context.name != "h264":
+        return packet.is_keyframe
+    with suppress(av.FFmpegError):
+        idr_slices = av.BitStreamFilterContext("filter_units=pass_types=5", video)
+        return bool(idr_slices.filter(av.Packet(bytes(packet))))
+    return False
 
 
 class TimestampRepair:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from ...contract.errors import InputError
 from ...kernels.arrays import Array
 
 _converters = threading.local()  # Setting up a converter costs more than using it.
@@ -45,6 +46,7 @@ class DecodedPicture:
 
     raw: av.VideoFrame
     orientation: Orientation
+    file: str
 
     @property
     def size(self) -> tuple[int, int]:
@@ -59,7 +61,7 @@ class DecodedPicture:
 
     def full(self) -> Array:
         """(H, W, 3) BGR `uint8`, or (H, W) `uint16` for grey video of more than 8 bits."""
-        pixels = _converted(self.raw, "gray16le" if self.is_deep_grey else "bgr24", "full")
+        pixels = self._converted(self.raw, "gray16le" if self.is_deep_grey else "bgr24", "full")
         return self.orientation.apply(pixels)
 
     def reduced(self, factor: int) -> Array | None:
@@ -87,12 +89,15 @@ class DecodedPicture:
         planes: Array = np.concatenate([doubled, *chroma], axis=None).reshape(-1, doubled.shape[1])
         picture = av.VideoFrame.from_numpy_buffer(planes, raw.format.name)
         picture.colorspace, picture.color_range = raw.colorspace, raw.color_range
-        pixels = _converted(picture, "bgr24", "reduced")
+        pixels = self._converted(picture, "bgr24", "reduced")
         return np.asarray(cv2.resize(pixels, luma.shape[::-1], interpolation=cv2.INTER_NEAREST))
 
-
-def _converted(picture: av.VideoFrame, layout: str, purpose: str) -> Array:
-    if (converter := vars(_converters).get(purpose)) is None:
-        converter = vars(_converters)[purpose] = VideoReformatter()
-    pixels: Array = converter.reformat(picture, format=layout, threads=1).to_ndarray()
-    return pixels
+    def _converted(self, picture: av.VideoFrame, layout: str, purpose: str) -> Array:
+        if (converter := vars(_converters).get(purpose)) is None:
+            converter = vars(_converters)[purpose] = VideoReformatter()
+        try:
+            pixels: Array = converter.reformat(picture, format=layout, threads=1).to_ndarray()
+        except OSError:
+            space = f"{picture.format.name} with matrix coefficients {picture.colorspace}"
+            raise InputError(f"cannot convert the colour space of {self.file}: {space}") from None
+        return pixels

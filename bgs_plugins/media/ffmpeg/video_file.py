@@ -73,7 +73,9 @@ class VideoFile(Source):
         with closing(self._open()) as decoder:
             keys = decoder.key_packets(np.linspace(span.start, end, count, endpoint=False))
             keys = [key for key in keys if decoder.seconds(key.pts) in span]
-            if 2 * len(keys) >= count or (keys and length > _SHORT_VIDEO):
+            are_enough = 2 * len(keys) >= count or length > _SHORT_VIDEO
+            # The key frames of intra refresh are not whole pictures.
+            if keys and are_enough and decoder.decode_alone(keys[-1]):
                 for key in keys:
                     yield from decoder.decode_alone(key)
                 return

@@ -13,14 +13,15 @@ from ...kernels.arrays import Array
 from .muxing import TICK, Muxer
 
 _MAX_SIDE = 16_384  # x264's limit.
-_BT709 = 1
+_BT709, _LAST_UNSPECIFIED = 1, 3  # Code points of ITU-T H.273.
 _KEY_FRAME_SECONDS = 2  # The most that a crash loses.
 
 
 class VideoWriter(Muxer):
     """An H.264 file, which stays playable up to its last two seconds if it is never closed.
 
-    H.264 needs even sizes, so an odd side gains a copy of its last row or column.
+    H.264 needs even sizes, so an odd side gains a copy of its last row or column. `colour`
+    is a `Frame.colour`, with which HDR and wide-gamut pictures are shown as in their source.
     """
 
     def __init__(
@@ -29,10 +30,12 @@ class VideoWriter(Muxer):
         fps: float = 25,
         *,
         pixel_aspect: Fraction = Fraction(1),
+        colour: tuple[int, int] = (0, 0),
         crf: int = 21,
     ) -> None:
         super().__init__(path)
         self._fps, self._pixel_aspect, self._crf = fps, pixel_aspect, crf
+        self._colour = [code if code > _LAST_UNSPECIFIED else _BT709 for code in colour]
         self._stream: av.VideoStream | None = None
         self._converter = VideoReformatter()
         self._last_tick, self._next_time = -1, 0.0
@@ -74,8 +77,8 @@ class VideoWriter(Muxer):
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         stream.time_base = codec.time_base = TICK
         codec.sample_aspect_ratio = self._pixel_aspect
-        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-        codec.color_range = ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = self._colour
+        codec.colorspace, codec.color_range = _BT709, ColorRange.MPEG
         codec.gop_size = max(round(_KEY_FRAME_SECONDS * self._fps), 1)
         codec.thread_type, codec.thread_count = "FRAME", cv2.getNumThreads()
         self._stream = stream

@@ -25,7 +25,8 @@ def frame_writer(
     if (suffix := path.suffix.lower()) in WRITTEN_VIDEO_SUFFIXES:
         from ...media.ffmpeg.writer import VideoWriter  # Only video should wait for FFmpeg to load.
 
-        with VideoWriter(path, source.fps, pixel_aspect=first.pixel_aspect, crf=crf) as video:
+        aspect, colour = first.pixel_aspect, first.colour
+        with VideoWriter(path, source.fps, pixel_aspect=aspect, colour=colour, crf=crf) as video:
             video.container.metadata["comment"], origin = TAG, first.time
             if source.is_photos:  # The hours between them are left out.
                 yield lambda _, image: video.write(image)

@@ -18,7 +18,7 @@ PART = ".part"
 EVENT_FIELDS = (
     *("number", "start", "end", "start_frame", "end_frame", "motion_start", "motion_end"),
     *("peak_time", "peak_frame", "peak_area", "box", "clock", "clip", "thumbnail", "kind"),
-    *("file", "file_time", "files"),
+    *("file", "file_time", "files", "clip_start"),
 )
 BOX_FIELDS = ("frame", "time", "box", "area", "centroid", "file", "file_time")
 

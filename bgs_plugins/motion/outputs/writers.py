@@ -46,7 +46,7 @@ class Writers:
         if folder := results.paths.clips:
             from . import clips  # Only video should wait for FFmpeg to load.
 
-            writer = clips.Clips(folder, source.fps, rules.padding, source.has_one_encoding)
+            writer = clips.Clips(folder, source, rules.padding)
             self._per_event.append(stack.enter_context(closing(writer)))
         stack.callback(lambda: self._finish(self.finder.finish()))
 

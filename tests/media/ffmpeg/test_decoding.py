@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from footage import index_of, make_video, numbered, pictures
 
+from bgs_plugins import InputError
 from bgs_plugins.kernels.scaling import shrink
 from bgs_plugins.media.ffmpeg.decoding import Decoder
 from bgs_plugins.video import read
@@ -168,3 +169,23 @@ def test_a_sample_of_short_files_with_few_key_frames_is_even_and_silent(tmp_path
     indices = list(map(index_of, read(parts).sample(12)))
     assert (len(indices), indices[0], indices[-1]) == (12, 0, 59)
     assert np.diff(indices).max() <= 6
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_intra_refresh_loses_no_frames_at_a_late_start_or_in_a_sample(tmp_path, name):
+    x264 = {"x264-params": "intra-refresh=1:bframes=0"}
+    path = make_video(tmp_path / name, pictures(60, (5, 50)), **x264)
+    whole = list(read(path))
+    for index in range(18, 32):
+        first = next(iter(read(path, start=index / 10)))
+        assert first.number == index + 1
+        assert np.array_equal(first.image, whole[index].image)
+    assert len(list(read(path).sample(6))) == 6
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_colour_space_that_cannot_be_converted_names_the_file(tmp_path, factor):
+    path = make_video(tmp_path / "odd.mp4", pictures(1), **{"x264-params": "colormatrix=YCgCo"})
+    (frame,) = read(path)
+    with pytest.raises(InputError, match=r"cannot convert the colour space of .*odd\.mp4"):
+        frame.reduced(factor)

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import av
 import cv2
 import numpy as np
@@ -8,7 +11,7 @@ from bgs_plugins.video import read, run
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-VISIT = list(pictures(80, (35, 49)))  # So the clip is of frames 25 to 59.
+VISIT = list(pictures(80, (35, 49)))  # The clip is of frames 25 to 59, or from 20 if copied.
 B_FRAMES = {"x264-params": "b-adapt=0:bframes=3:scenecut=0"}
 
 
@@ -17,8 +20,9 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def clip_of(source):
+def clip_of(source, first=25):
     (event,) = run(source, FirstFrameDifference(), clips="clips").events
+    assert event.clip_start == first / 10
     return event.clip
 
 
@@ -38,7 +42,6 @@ def check_shows_the_visit(clip, first=25):
     ("name", "sound", "options"),
     [
         ("a.mp4", "aac", B_FRAMES),
-        ("a.mp4", "aac", {"x264-params": "open-gop=1:b-adapt=0:bframes=3:scenecut=0"}),
         ("a.mkv", "libopus", B_FRAMES),
         ("a.ts", "aac", B_FRAMES),
         ("a.mov", "pcm_alaw", {"bf": "0"}),
@@ -47,10 +50,10 @@ def check_shows_the_visit(clip, first=25):
     ],
 )
 def test_a_clip_is_a_copy_with_its_sound(name, sound, options):
-    clip = clip_of(make_video(name, VISIT, sound=sound, **options))
-    assert np.array_equal(check_shows_the_visit(clip), [f.image for f in read(name)][25:60])
+    clip = clip_of(make_video(name, VISIT, sound=sound, **options), first=20)
+    assert np.array_equal(check_shows_the_visit(clip, 20), [f.image for f in read(name)][20:60])
     if sound:
-        assert loud_seconds(clip) == pytest.approx((1, 2.5), abs=0.15)
+        assert loud_seconds(clip) == pytest.approx((1.5, 3), abs=0.15)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +68,7 @@ def test_a_clip_is_encoded_where_a_copy_would_not_play(name, options):
     assert loud_seconds(clip) == pytest.approx((1, 2.5), abs=0.25)
 
 
-def test_a_clip_is_encoded_when_the_last_key_frame_is_long_past(monkeypatch):
-    monkeypatch.setattr("bgs_plugins.motion.outputs.clips._MAX_LEAD_IN", 1)
+def test_a_clip_is_encoded_when_the_last_key_frame_is_long_past():
     clip = clip_of(make_video("a.mp4", VISIT, g="999", **B_FRAMES))
     check_shows_the_visit(clip)
     with av.open(str(clip)) as file:
@@ -77,14 +79,26 @@ def test_a_clip_continues_across_the_segments_of_a_recording():
     parts = [make_video(f"{at}.mp4", VISIT[at : at + 40], sound="aac") for at in (0, 40)]
     (event,) = run(parts, FirstFrameDifference(), clips="clips", join=True).events
     assert (event.file, event.file_time, event.files) == ("0.mp4", 2.5, parts)
-    check_shows_the_visit(event.clip)
-    assert loud_seconds(event.clip) == pytest.approx((1, 2.5), abs=0.15)
+    check_shows_the_visit(event.clip, first=20)
+    assert loud_seconds(event.clip) == pytest.approx((1.5, 3), abs=0.15)
 
 
 def test_a_clip_at_a_late_start_begins_there():
-    check_shows_the_visit(clip_of(read(make_video("a.mp4", VISIT), start=2.8)), first=28)
+    check_shows_the_visit(clip_of(read(make_video("a.mp4", VISIT), start=2.8), 28), first=28)
 
 
 def test_a_copy_keeps_its_rotation():
-    clip = clip_of(make_video("phone.mp4", VISIT, rotation=90, mirror=True))
-    assert np.array_equal(next(iter(read(clip))).image, list(read("phone.mp4"))[25].image)
+    clip = clip_of(make_video("phone.mp4", VISIT, rotation=90, mirror=True), first=20)
+    assert np.array_equal(next(iter(read(clip))).image, list(read("phone.mp4"))[20].image)
+
+
+def test_an_event_names_no_clip_that_could_not_be_finished():
+    resource = pytest.importorskip("resource")
+    path, limits = make_video("a.mp4", VISIT, crf="1"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (clip_of(path, 20).stat().st_size // 2, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large"):
+            run(path, FirstFrameDifference(), clips="full", events="e.json")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [event["clip"] for event in json.loads(Path("e.json").read_text())["events"]] == [None]
