@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..video import Event
 
 # The other options are passed on to `video.run` under their own names.
-_OWN_OPTIONS = ("inputs", "method", "plugin", "preview", "resume", "start", "end", "fps")
+_OWN_OPTIONS = ("inputs", "method", "plugin", "preview", "resume", "start", "end", "fps", "live")
 
 
 def _seconds(text: str | float) -> float:
