@@ -1,28 +1,36 @@
 """Layers for all that changes a picture without being an object: light, wind, water, the camera."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import cache
+from itertools import chain
 from typing import Any
 
+import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.random import Generator
 
 from ..kernels.arrays import Array, Floats, mask_of
-from .rendering import Layer, SyntheticFrame
+from .rendering import Layer, SyntheticFrame, remapped, warped
 from .textures import Size, smooth_field
 
-_NO_SECOND_MAP: Any = None  # What `cv2.remap` needs, and its type stubs refuse.
+
+def tone_curve(curve: Callable[[int, Array], Array]) -> Layer:
+    """Replace the (256, 1) grey levels by `curve(index, levels)`: one column, or one a channel."""
+
+    def paint(frame: SyntheticFrame) -> None:
+        table = curve(frame.index, np.arange(256.0)[:, None]) + 0.5
+        cv2.LUT(frame.image, table.clip(0, 255).astype(np.uint8)[None], frame.image)
+
+    return paint
 
 
 def light(gain: Callable[[int], float | Sequence[float]]) -> Layer:
     """Multiply each frame by `gain(index)`: one number, or one for each of blue, green and red."""
-
-    def paint(frame: SyntheticFrame) -> None:
-        table = np.outer(np.arange(256), gain(frame.index)) + 0.5
-        cv2.LUT(frame.image, table.clip(0, 255).astype(np.uint8)[None], frame.image)
-
-    return paint
+    return tone_curve(lambda index, levels: levels * np.asarray(gain(index)))
 
 
 def patchy_light(
@@ -58,9 +66,8 @@ def _wandering(rng: Generator, fields: Sequence[Array], period: float) -> Callab
 
     def at(index: int) -> Array:
         first, second, third = 0.8 * np.sin(paces * index + phases)
-        return cv2.scaleAdd(
-            fields[2], third, cv2.addWeighted(fields[0], first, fields[1], second, 0)
-        )
+        mixed = cv2.addWeighted(fields[0], first, fields[1], second, 0)
+        return cv2.scaleAdd(fields[2], third, mixed)
 
     return at
 
@@ -88,10 +95,7 @@ def sway(
     def paint(frame: SyntheticFrame) -> None:
         strength = 1.0 if gusts is None else float(gusts[frame.index])
         source = cv2.scaleAdd(movement(frame.index), strength, at_rest)
-        moved = cv2.remap(
-            frame.image, source, _NO_SECOND_MAP, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-        )
-        frame.image = np.asarray(moved)
+        frame.image = remapped(frame.image, source)
 
     return paint
 
@@ -106,9 +110,8 @@ def ripples(
 ) -> Layer:
     """Water: crests and troughs of about `contrast` grey levels where (H, W) `region` is 1."""
     size = (region.shape[0], region.shape[1])
-    waves = _wandering(
-        rng, [smooth_field(rng, size, grain, stretch) * region for _ in range(3)], period
-    )
+    fields = [smooth_field(rng, size, grain, stretch) * region for _ in range(3)]
+    waves = _wandering(rng, fields, period)
     tint = contrast * (1 + 0.12 * rng.standard_normal(3))
     glitter = rng.uniform(-0.3, 0.3)  # Crests of real water are sharper than its troughs.
 
@@ -147,11 +150,8 @@ def jitter(seed: int, reach: float, roll: float = 0.0, blur: bool = False) -> La
         size = frame.ground_truth.shape[::-1]
         matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), roll * turn, 1)
         matrix[:, 2] += (reach * x, reach * y)
-        frame.image = np.asarray(
-            cv2.warpAffine(frame.image, matrix, size, borderMode=cv2.BORDER_REFLECT)
-        )
-        moved = cv2.warpAffine(frame.ground_truth, matrix, size, borderMode=cv2.BORDER_REFLECT)
-        frame.ground_truth = mask_of(moved > 127)
+        frame.image = warped(frame.image, matrix)
+        frame.ground_truth = mask_of(warped(frame.ground_truth, matrix) > 127)
         if blur:
             smear = [2 * int(abs(reach * share) / 2) + 1 for share in (x, y)]
             frame.image = np.asarray(cv2.blur(frame.image, smear))
@@ -205,3 +205,28 @@ def soft_focus(sigma: float) -> Layer:
 def monochrome(frame: SyntheticFrame) -> None:
     """A layer that takes the colour away."""
     cv2.cvtColor(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR, frame.image)
+
+
+def h264(frames: Iterable[SyntheticFrame], crf: int, **options: str) -> Iterator[SyntheticFrame]:
+    """`frames` after x264 at quality `crf`, with any other of the encoder's `options`."""
+    encoder, decoder = av.CodecContext.create("h264", "w"), av.CodecContext.create("h264", "r")
+    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 25)
+    encoder.thread_count = decoder.thread_count = 1
+    encoder.options = {"crf": str(crf), **options}
+    to_planes, to_pixels = VideoReformatter(), VideoReformatter()
+    waiting: deque[SyntheticFrame] = deque()
+
+    def packets() -> Iterator[Any]:
+        for number, frame in enumerate(frames):
+            if not encoder.is_open:
+                encoder.height, encoder.width = frame.image.shape[:2]
+            waiting.append(frame)
+            raw = av.VideoFrame.from_numpy_buffer(frame.image, "bgr24")
+            raw.pts = number
+            yield from encoder.encode(to_planes.reformat(raw, format="yuv420p", threads=1))
+        yield from (*encoder.encode(), None)
+
+    for decoded in chain.from_iterable(map(decoder.decode, packets())):
+        pixels = to_pixels.reformat(decoded, format="bgr24", threads=1).to_ndarray()
+        waiting[0].image = np.asarray(pixels, np.uint8)
+        yield waiting.popleft()

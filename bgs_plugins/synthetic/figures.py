@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ..kernels.arrays import Array, Floats, Image
 from .textures import Size, log_uniform, photo_crop, random_colour, surface, to_image
 
-_Points = Sequence[Sequence[float]] | Array
+_Points = Sequence[Sequence[float] | Array] | Array
 POSES = 8  # In one stride.
 _SMALLEST_DRAWING = 64  # Smaller figures are drawn this large and shrunk, for soft outlines.
 
@@ -68,21 +68,20 @@ class Canvas:
     """An image with coordinates from 0 to 1, on which parts are cut from materials."""
 
     def __init__(self, size: Size) -> None:
-        self.picture = np.zeros((*size, 4), np.uint8)
-        self._scale = np.array(size[::-1]) - 1
+        self._figure_size, self.size = size, drawing_size(size)
+        self.picture = np.zeros((*self.size, 4), np.uint8)
 
     def _points(self, points: _Points) -> Array:
-        return np.asarray(np.rint(np.asarray(points) * self._scale), np.int32)
+        return np.asarray(np.rint(np.asarray(points) * np.subtract(self.size[::-1], 1)), np.int32)
 
     def polygon(self, material: Image, points: _Points) -> None:
-        cut = np.zeros(self.picture.shape[:2], np.uint8)
+        cut = np.zeros(self.size, np.uint8)
         cv2.copyTo(material, cv2.fillPoly(cut, [self._points(points)], (255,)), self.picture)
 
     def limb(self, material: Image, points: _Points, thickness: float) -> None:
-        cut = np.zeros(self.picture.shape[:2], np.uint8)
-        cv2.polylines(
-            cut, [self._points(points)], False, (255,), max(1, round(thickness * len(cut)))
-        )
+        cut = np.zeros(self.size, np.uint8)
+        width = max(1, round(thickness * len(cut)))
+        cv2.polylines(cut, [self._points(points)], False, (255,), width)
         cv2.copyTo(material, cut, self.picture)
 
     def oval(self, material: Image, x: float, y: float, wide: float, tall: float) -> None:
@@ -92,8 +91,10 @@ class Canvas:
     def box(self, material: Image, left: float, top: float, right: float, bottom: float) -> None:
         self.polygon(material, [(left, top), (right, top), (right, bottom), (left, bottom)])
 
-    def finished(self, size: Size) -> Image:
-        return np.asarray(cv2.resize(self.picture, size[::-1], interpolation=cv2.INTER_AREA))
+    def finished(self) -> Image:
+        return np.asarray(
+            cv2.resize(self.picture, self._figure_size[::-1], interpolation=cv2.INTER_AREA)
+        )
 
 
 def drawing_size(size: Size) -> Size:
@@ -119,7 +120,7 @@ def person(rng: Generator, height: int, appearance: Appearance = _ANYTHING) -> F
 
     @cache
     def pose(number: int) -> Image:
-        canvas, neck = Canvas(canvas_size), 0.5 + lean
+        canvas, neck = Canvas(size), 0.5 + lean
         for side in (-1, 1):
             swing = side * stride * np.sin(2 * np.pi * number / POSES)
             hip, shoulder = 0.5 + side * build * 0.45, neck + side * build
@@ -138,18 +139,17 @@ def person(rng: Generator, height: int, appearance: Appearance = _ANYTHING) -> F
             canvas.oval(bag, 0.5 + bag_side * (build + 0.04), hem - 0.2, 0.11, 0.11)
         canvas.oval(hair, neck + 0.3 * lean, 0.065, 0.092, 0.065)
         canvas.oval(skin, neck + 0.02, 0.1, 0.072, 0.06)
-        return canvas.finished(size)
+        return canvas.finished()
 
     return Figure(size, pose)
 
 
 def vehicle(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
     """A car or van that fills `size`: a smooth body, windows, lamps and wheels."""
-    canvas_size = drawing_size(size)
-    canvas = Canvas(canvas_size)
+    canvas = Canvas(size)
     colour = random_colour(rng) if appearance.colour is None else appearance.colour
     body, roof, glass, tyre, lamp = (
-        Appearance().paint(rng, canvas_size, np.asarray(shade, np.float32))
+        Appearance().paint(rng, canvas.size, np.asarray(shade, np.float32))
         for shade in (
             colour * rng.uniform(0.7, 1.1),
             colour * rng.uniform(0.9, 1.5),
@@ -161,20 +161,14 @@ def vehicle(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> F
     belt, sill = rng.uniform(0.3, 0.55), rng.uniform(0.8, 0.92)
     back, front = rng.uniform(0.03, 0.28), rng.uniform(0.65, 0.92)
     wheel = min(0.13, 0.2 * size[0] / size[1])
-    cabin = [
-        (back - 0.03, belt),
-        (back + 0.05, 0.03),
-        (0.5, 0),
-        (front - 0.08, 0.03),
-        (front + 0.06, belt),
-    ]
+    lid = [(back + 0.05, 0.03), (0.5, 0), (front - 0.08, 0.03)]
+    cabin = [(back - 0.03, belt), *lid, (front + 0.06, belt)]
     canvas.polygon(roof, [*cabin, (0.97, belt + 0.12), (0.03, belt + 0.12)])
     lower = [(0.03, belt + 0.1), (0.97, belt + 0.1), (1, sill - 0.12), (0.97, sill), (0.03, sill)]
     canvas.polygon(body, [*lower, (0, sill - 0.15)])
     top = rng.uniform(0.08, 0.6 * belt)
-    canvas.polygon(
-        glass, [(back + 0.03, belt), (back + 0.08, top), (front - 0.1, top), (front, belt)]
-    )
+    window = [(back + 0.03, belt), (back + 0.08, top), (front - 0.1, top), (front, belt)]
+    canvas.polygon(glass, window)
     if size[1] > 1.5 * size[0]:  # From the side.
         canvas.limb(roof, [((back + front) / 2, top), ((back + front) / 2, belt)], 0.04)
     else:
@@ -184,19 +178,17 @@ def vehicle(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> F
         canvas.oval(lamp, 0.5 + (x - 0.5) * 1.35, belt + 0.2, 0.06, 0.045)
     for _ in range(rng.integers(4)):  # Trim, and glints of the sky.
         x, y = rng.uniform(0.25, 0.6), rng.uniform(belt, sill - 0.1)
-        canvas.limb(
-            (lamp, glass, roof)[rng.integers(3)], [(x, y), (x + rng.uniform(0, 0.3), y)], 0.02
-        )
-    return rigid(canvas.finished(size))
+        trim = (lamp, glass, roof)[rng.integers(3)]
+        canvas.limb(trim, [(x, y), (x + rng.uniform(0, 0.3), y)], 0.02)
+    return rigid(canvas.finished())
 
 
 def lump(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figure:
     """An object of no particular kind that about fills `size`: a bag, a boat, an animal."""
-    canvas_size = drawing_size(size)
-    canvas = Canvas(canvas_size)
+    canvas = Canvas(size)
     wiry = rng.random() < 0.2  # Like a bicycle.
     for part in range(rng.integers(1, 5)):
-        material = appearance.paint(rng, canvas_size)
+        material = appearance.paint(rng, canvas.size)
         radius = rng.uniform(0.12, 0.35, 2) if part else np.array([0.5, rng.uniform(0.3, 0.5)])
         centre = rng.uniform(radius, 1 - radius) if part else 1 - radius
         corners = rng.choice([4, 5, 7, 20])
@@ -209,9 +201,5 @@ def lump(rng: Generator, size: Size, appearance: Appearance = _ANYTHING) -> Figu
         else:
             canvas.polygon(material, outline)
         if rng.random() < 0.25:
-            canvas.limb(
-                material,
-                [centre.tolist(), rng.uniform(0.05, 0.95, 2).tolist()],
-                rng.uniform(0.02, 0.1),
-            )
-    return rigid(canvas.finished(size))
+            canvas.limb(material, [centre, rng.uniform(0.05, 0.95, 2)], rng.uniform(0.02, 0.1))
+    return rigid(canvas.finished())

@@ -38,9 +38,12 @@ def smooth_curve(rng: Generator, frames: int, period: float) -> Floats:
 def random_colour(rng: Generator) -> Floats:
     """A BGR colour. As in streets and clothes, most are dull and many are dark."""
     brightness = rng.choice([rng.uniform(8, 60), rng.uniform(40, 180), rng.uniform(120, 250)])
-    saturation = rng.choice([0.03, 0.1, 0.25, 0.6])
-    colour = brightness * (1 + saturation * rng.standard_normal(3))
-    return np.asarray(colour.clip(0, 255), np.float32)
+    return tinted(rng, brightness, rng.choice([0.03, 0.1, 0.25, 0.6]))
+
+
+def tinted(rng: Generator, level: float, saturation: float) -> Floats:
+    """A BGR colour whose channels differ from the grey `level` by about the share `saturation`."""
+    return np.asarray((level * (1 + saturation * rng.standard_normal(3))).clip(0, 255), np.float32)
 
 
 def photo_crop(rng: Generator, photos: Sequence[Image], size: Size) -> Image:

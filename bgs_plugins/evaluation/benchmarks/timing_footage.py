@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from ...media.source import Source
 from ...synthetic import effects
 from ...synthetic.catalogue.scene import Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
-from ...synthetic.rendering import SyntheticFrame, render
+from ...synthetic.rendering import render
 
 Size = tuple[int, int]
 """Width and height."""
@@ -69,9 +69,7 @@ class Footage:
         if self.source:
             return images
         # Noise comes after scaling, which would smooth it and flatter every method.
-        nothing = np.zeros(size[::-1], np.uint8)
-        frames = (SyntheticFrame(index, image, nothing) for index, image in enumerate(images))
-        return (frame.image for frame in render(frames, [effects.sensor_noise(0, _NOISE)]))
+        return (frame.image for frame in render(images, [effects.sensor_noise(0, _NOISE)], count()))
 
     def _originals(self) -> Iterator[Image]:
         if self.source is None:

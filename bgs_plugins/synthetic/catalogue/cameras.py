@@ -1,14 +1,13 @@
 """What cameras do to a scene: night mode, corrupt frames, thermal sensors, compression."""
 
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-import av
 import cv2
 import numpy as np
 
+from .. import effects
 from ..rendering import Layer, SyntheticFrame
-from .scene import HEIGHT, WIDTH, LabelledFrame
+from .scene import HEIGHT, Camera, LabelledFrame, labelled
 
 
 def infrared(frame: SyntheticFrame) -> None:
@@ -28,9 +27,7 @@ def smeared(frame: SyntheticFrame) -> None:
     frame.image[HEIGHT // 3 :] = frame.image[HEIGHT // 3]
 
 
-def thermal(
-    seed: int, warmth: float, relief: float, noise: float
-) -> Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]]:
+def thermal(seed: int, warmth: float, relief: float, noise: float) -> Camera:
     """A 16-bit sensor. The backdrop lies within `relief` of 8000, noise adds up to `noise` either
     way, and objects are `warmth` above that."""
 
@@ -58,24 +55,6 @@ def blotchy_noise(seed: int, sigma: float) -> Layer:
     return paint
 
 
-def h264(
-    crf: int, key_frames: int
-) -> Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]]:
+def h264(crf: int, key_frames: int) -> Camera:
     """A camera that compresses with x264, with a key frame every `key_frames` frames."""
-
-    def camera(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
-        recording, truths = io.BytesIO(), []
-        options = {"crf": str(crf), "preset": "veryfast", "g": str(key_frames), "threads": "1"}
-        with av.open(recording, "w", format="mp4") as output:
-            stream = output.add_stream("h264", 25, options=options)
-            stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
-            for frame in frames:
-                output.mux(stream.encode(av.VideoFrame.from_ndarray(frame.image, format="bgr24")))
-                truths.append(frame.ground_truth)
-            output.mux(stream.encode())
-        recording.seek(0)
-        with av.open(recording, "r") as playback:
-            for decoded, truth in zip(playback.decode(video=0), truths, strict=True):
-                yield decoded.to_ndarray(format="bgr24"), truth
-
-    return camera
+    return lambda frames: labelled(effects.h264(frames, crf, preset="veryfast", g=str(key_frames)))

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-import cv2
 import numpy as np
 
 from .. import effects
 from ..actors import Actor
-from ..figures import Appearance, Figure, vehicle
+from ..figures import Appearance, Figure, rigid, vehicle
 from ..rendering import Layer, SyntheticFrame, during
 from ..textures import smooth_field, to_image
 from . import cameras
@@ -65,8 +65,7 @@ def _close_up(backdrop: Backdrop, folds: float) -> Scene:
     size = (HEIGHT + 40, WIDTH + 40)
     rng = backdrop.rng(3)
     shading = 1 + folds * smooth_field(rng, size, 60, 0.4) + folds / 3 * smooth_field(rng, size, 4)
-    cloth = cv2.cvtColor(to_image(shading[..., None] * backdrop.cloth()), cv2.COLOR_BGR2BGRA)
-    coat = Figure(size, lambda _: np.asarray(cloth))
+    coat = rigid(to_image(np.dstack([shading[..., None] * backdrop.cloth(), np.full(size, 255)])))
     outside, inside, low = -size[1] / 2 - 1, 0.85 * WIDTH - size[1] / 2, HEIGHT + 20
     covered, leaving, gone = WARM_UP + 8, WARM_UP + 38, WARM_UP + 46
     fidget = [(covered + 10 * turn, inside, low + 6 * (-1) ** turn) for turn in range(4)]
@@ -81,10 +80,8 @@ def _car(backdrop: Backdrop) -> Figure:
 def _departure(backdrop: Backdrop, figure: Callable[[Backdrop], Figure]) -> Scene:
     """Milestones: the last frame in which the object stands; its place is wholly uncovered."""
     leaving, speed = 30, 6
-    actor = Actor(
-        figure(backdrop),
-        [(0, 130, GROUND), (leaving, 130, GROUND), (leaving + 50, 130 + 50 * speed, GROUND)],
-    )
+    path = [(0, 130, GROUND), (leaving, 130, GROUND), (leaving + 50, 130 + 50 * speed, GROUND)]
+    actor = Actor(figure(backdrop), path)
     clear = leaving + math.ceil(actor.figure.size[1] / speed)
     return Scene(backdrop, clear + 40, [actor, backdrop.noise()], (leaving, clear))
 
@@ -160,33 +157,22 @@ def _dusk(backdrop: Backdrop) -> Scene:
 def _dynamic_background(backdrop: Backdrop, behind: list[Layer], in_front: list[Layer]) -> Scene:
     """Milestones: the walker sets out, after three seconds with no object."""
     start = 75
-    return Scene(
-        backdrop,
-        start + 50,
-        [*behind, backdrop.walker(start), *in_front, backdrop.noise()],
-        (start,),
-    )
+    layers: list[Layer] = [*behind, backdrop.walker(start), *in_front, backdrop.noise()]
+    return Scene(backdrop, start + 50, layers, (start,))
 
 
-def _rain(backdrop: Backdrop) -> Scene:
-    return _dynamic_background(backdrop, [], [effects.rain(backdrop.seed, drops=1.5, length=14)])
-
-
-def _snow(backdrop: Backdrop) -> Scene:
-    flakes = effects.rain(backdrop.seed, drops=1, length=3, thickness=2, opacity=0.8)
-    return _dynamic_background(backdrop, [], [flakes])
+def _weather(backdrop: Backdrop, **kind: Any) -> Scene:
+    return _dynamic_background(backdrop, [], [effects.rain(backdrop.seed, **kind)])
 
 
 def _leaves(backdrop: Backdrop) -> Scene:
-    return _dynamic_background(
-        backdrop, [effects.sway(backdrop.rng(5), patch(0, 0.1, 0.55, 0.7), reach=2)], []
-    )
+    wind = effects.sway(backdrop.rng(5), patch(0, 0.1, 0.55, 0.7), reach=2)
+    return _dynamic_background(backdrop, [wind], [])
 
 
 def _water(backdrop: Backdrop) -> Scene:
-    return _dynamic_background(
-        backdrop, [effects.ripples(backdrop.rng(6), patch(0, 0.6, 1, 1), contrast=12)], []
-    )
+    waves = effects.ripples(backdrop.rng(6), patch(0, 0.6, 1, 1), contrast=12)
+    return _dynamic_background(backdrop, [waves], [])
 
 
 def _thermal(backdrop: Backdrop, warmth: float, relief: float) -> Scene:
@@ -222,8 +208,8 @@ HARD_SCENES: dict[str, Callable[[Backdrop], Scene]] = {
     "covered-lens": _covered_lens,
     "corrupt-frames": _corrupt_frames,
     "dusk": _dusk,
-    "rain": _rain,
-    "snow": _snow,
+    "rain": partial(_weather, drops=1.5, length=14),
+    "snow": partial(_weather, drops=1, length=3, thickness=2, opacity=0.8),
     "leaves": _leaves,
     "water": _water,
     "thermal-warm": partial(_thermal, warmth=200, relief=24),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..rendering import Layer, SyntheticFrame
+from ..rendering import Layer, SyntheticFrame, warped
 from .scene import HEIGHT, WARM_UP, WIDTH, Backdrop, Scene
 
 Pose = tuple[float, float, float, float]
@@ -22,12 +22,8 @@ def camera_path(pose_at: Callable[[int], Pose]) -> Layer:
         right, down, zoom, degrees = pose_at(frame.index)
         matrix = cv2.getRotationMatrix2D((WIDTH / 2 + right, HEIGHT / 2 + down), degrees, zoom)
         matrix[:, 2] -= np.array([right, down])
-        size, border = (WIDTH, HEIGHT), cv2.BORDER_REFLECT
-        frame.image = np.asarray(cv2.warpAffine(frame.image, matrix, size, borderMode=border))
-        moved = cv2.warpAffine(
-            frame.ground_truth, matrix, size, flags=cv2.INTER_NEAREST, borderMode=border
-        )
-        frame.ground_truth = np.asarray(moved)
+        frame.image = warped(frame.image, matrix)
+        frame.ground_truth = warped(frame.ground_truth, matrix, cv2.INTER_NEAREST)
 
     return paint
 

@@ -23,6 +23,7 @@ GROUND = 200
 
 LabelledFrame = tuple[Array, Mask]
 """A frame as the camera delivers it, and its (H, W) ground truth."""
+Camera = Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]]
 
 DARK_CLOTHS = (40, 36, 34), (110, 60, 40), (50, 50, 150)
 _NOISE = 2.0  # Grey levels: a fair camera in daylight.
@@ -77,7 +78,8 @@ class Backdrop:
         return sensor_noise(self.seed, _NOISE)
 
 
-def _unchanged(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
+def labelled(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:
+    """A camera that changes nothing."""
     return ((frame.image, frame.ground_truth) for frame in frames)
 
 
@@ -92,15 +94,11 @@ class Scene:
     """The frames at which things happen, as each scene's description lists them."""
     clock: Callable[[int], int] = int
     """Frame number -> the instant that it shows."""
-    camera: Callable[[Iterable[SyntheticFrame]], Iterator[LabelledFrame]] = _unchanged
+    camera: Camera = labelled
 
     def __iter__(self) -> Iterator[LabelledFrame]:
-        nothing = np.zeros(self.backdrop.picture(0).shape[:2], np.uint8)
-        instants = map(self.clock, range(self.frames))
-        frames = (
-            SyntheticFrame(instant, self.backdrop.picture(instant), nothing) for instant in instants
-        )
-        return self.camera(render(frames, self.layers))
+        instants = [self.clock(index) for index in range(self.frames)]
+        return self.camera(render(map(self.backdrop.picture, instants), self.layers, instants))
 
 
 def patch(left: float, top: float, right: float, bottom: float) -> Floats:

@@ -1,19 +1,15 @@
 """The camera of a random scene: how it moves, and what its lens, sensor and codec do."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
-import av
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Array, Floats, Image
 from .. import effects
-from ..rendering import Layer, SyntheticFrame
+from ..rendering import Layer, SyntheticFrame, remapped
 from ..textures import Size, log_uniform, smooth_curve, smooth_field
 
 
@@ -44,8 +40,7 @@ class CameraPath:
         rows, columns = self._undistorted
         x, y = self.travel[index].astype(np.float32)
         points = cv2.merge([columns - x * self.disparity, rows - y * self.disparity])
-        source: Any = cv2.transform(points, np.linalg.inv(self.maps[index])[:2]), None
-        return np.asarray(cv2.remap(world, *source, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))  # type: ignore[call-overload]
+        return remapped(world, cv2.transform(points, np.linalg.inv(self.maps[index])[:2]))
 
     def blur(self, exposure: float) -> Layer:
         """Motion blur over `exposure`, a share of the time between frames."""
@@ -74,9 +69,8 @@ def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
     only_zooms = not hand_held and rng.random() < 0.35
     speed, tremor = log_uniform(rng, 0.3, 7) * (not only_zooms), log_uniform(rng, 0.2, 3)
     pan = np.column_stack([integrated(speed, tremor), integrated(speed / 4, tremor)])
-    zoom = np.exp(
-        0.6 * np.tanh(integrated(0.012 if only_zooms else rng.choice([0, 0.003, 0.015]), 0.002))
-    )
+    zoom_speed = 0.012 if only_zooms else rng.choice([0, 0.003, 0.015])
+    zoom = np.exp(0.6 * np.tanh(integrated(zoom_speed, 0.002)))
     roll = integrated(0.03 * hand_held, 0.3)
     maps = np.tile(np.eye(3), (frames, 1, 1))
     for index in range(frames):
@@ -133,30 +127,6 @@ def random_sensor(rng: Generator, frames: int, is_grey: bool, is_heavy: bool) ->
         return noise
     loss = effects.jpeg(int(rng.integers(35, 95)))
     return [loss, *noise] if is_heavy else [*noise, loss]
-
-
-def through_h264(
-    frames: Iterable[SyntheticFrame], quality: int, key_interval: int
-) -> Iterator[SyntheticFrame]:
-    """`frames` after x264 at CRF `quality`, with no delay."""
-    encoder, decoder = av.CodecContext.create("h264", "w"), av.CodecContext.create("h264", "r")
-    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 25)
-    encoder.thread_count = decoder.thread_count = 1
-    encoder.options = {
-        "preset": "superfast",
-        "tune": "zerolatency",
-        "crf": str(quality),
-        "g": str(key_interval),
-    }
-    for frame in frames:
-        if not encoder.is_open:
-            encoder.height, encoder.width = frame.image.shape[:2]
-        planes = np.asarray(cv2.cvtColor(frame.image, cv2.COLOR_BGR2YUV_I420), np.uint8)
-        raw = av.VideoFrame.from_ndarray(planes, "yuv420p")
-        raw.pts = frame.index
-        (decoded,) = decoder.decode(*encoder.encode(raw))
-        frame.image = np.asarray(cv2.cvtColor(decoded.to_ndarray(), cv2.COLOR_YUV2BGR_I420))
-        yield frame
 
 
 def random_seed(rng: Generator) -> int:

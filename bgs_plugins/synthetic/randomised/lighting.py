@@ -1,14 +1,12 @@
 """The changes of illumination in a random scene: sun and cloud, lamps, headlights and exposure."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Array, Floats, Image
 from .. import effects
-from ..rendering import Layer, SyntheticFrame
+from ..rendering import Layer, SyntheticFrame, shifted
 from ..textures import Size, log_uniform, smooth_curve, smooth_field
 from .scenery import random_region
 
@@ -22,7 +20,7 @@ def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     if rng.random() < 0.16:
         layers.append(_sun(rng, backdrop, frames))
     if rng.random() < 0.11:
-        layers += _surfaces(rng, backdrop, frames)
+        layers.append(_surfaces(rng, backdrop, frames))
     if rng.random() < 0.06:
         layers.append(_creeping_shade(rng, backdrop))
     if rng.random() < 0.22:
@@ -45,21 +43,18 @@ def global_lighting(rng: Generator, frames: int, is_noisy: bool) -> list[Layer]:
         layers.append(effects.light(lambda index: (gain ** course[index]).tolist()))
     if rng.random() < 0.07:
         gamma = np.exp(rng.normal(0, 0.3) * _switching(rng, frames, log_uniform(rng, 1, 40)))
-        layers.append(_tone_curve(lambda index, levels: levels ** gamma[index]))
+        layers.append(effects.tone_curve(lambda index, grey: 255 * (grey / 255) ** gamma[index]))
     # Night, haze or a thermal camera. With heavy noise as well, there is little left to learn from.
     if rng.random() < (0.06 if is_noisy else 0.14):
         contrast = log_uniform(rng, 0.2, 0.7)
         black = rng.choice([0, rng.uniform(0, 1 - contrast)])
-        layers.append(_tone_curve(lambda _, levels: black + contrast * levels))
+        layers.append(effects.tone_curve(lambda _, grey: 255 * black + contrast * grey))
     return layers
 
 
-def _tone_curve(curve: Callable[[int, Array], Array]) -> Layer:
-    def paint(frame: SyntheticFrame) -> None:
-        table = 255 * curve(frame.index, np.linspace(0, 1, 256))
-        cv2.LUT(frame.image, np.rint(table).astype(np.uint8), frame.image)
-
-    return paint
+def _light(pattern: Floats, strength: Array, warmth: float) -> Layer:
+    """Light on (H, W) `pattern`, with a `strength` for each frame."""
+    return effects.patchy_light(pattern, strength.item, (1 - warmth, 1, 1 + warmth))
 
 
 def _switching(rng: Generator, frames: int, ramp: float) -> Array:
@@ -81,12 +76,10 @@ def _sun(rng: Generator, backdrop: Image, frames: int) -> Layer:
         pattern = pattern * (1 - _patches(rng, backdrop, rng.uniform(0.3, 1.5)))
     course = _switching(rng, frames, log_uniform(rng, 3, 50))
     course = course if rng.random() < 0.5 else 1 - course
-    change, warmth = rng.uniform(-0.65, 0.9), rng.uniform(-0.05, 0.25)
-    tint = (1 - warmth, 1, 1 + warmth)
-    return effects.patchy_light(pattern, lambda index: float(change * course[index]), tint)
+    return _light(pattern, rng.uniform(-0.65, 0.9) * course, rng.uniform(-0.05, 0.25))
 
 
-def _surfaces(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
+def _surfaces(rng: Generator, backdrop: Image, frames: int) -> Layer:
     """Whole surfaces change their brightness, as the sky, a window or a screen does.
 
     The change ends at edges that the background has too. It may be the rest that changes.
@@ -98,9 +91,7 @@ def _surfaces(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     pattern = cv2.blur(bright.astype(np.float32), (2, 2))
     pattern = np.asarray(pattern if rng.random() < 0.5 else 1 - pattern, np.float32)
     course = _switching(rng, frames, log_uniform(rng, 2, 80))
-    change, warmth = rng.uniform(-0.6, 0.6), rng.normal(0, 0.12)
-    tint = (1 - warmth, 1, 1 + warmth)
-    return [effects.patchy_light(pattern, lambda index: float(change * course[index]), tint)]
+    return _light(pattern, rng.uniform(-0.6, 0.6) * course, rng.normal(0, 0.12))
 
 
 def _creeping_shade(rng: Generator, backdrop: Image) -> Layer:
@@ -109,9 +100,8 @@ def _creeping_shade(rng: Generator, backdrop: Image) -> Layer:
     velocity = rng.normal(0, log_uniform(rng, 0.02, 0.2), 2)
 
     def paint(frame: SyntheticFrame) -> None:
-        shift = np.column_stack([np.eye(2), velocity * frame.index])
-        moved = cv2.warpAffine(pattern, shift, pattern.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-        effects.patchy_light(np.asarray(moved), lambda _: -depth, (0.9, 1, 1.05))(frame)
+        moved = shifted(pattern, velocity * frame.index)
+        effects.patchy_light(moved, lambda _: -depth, (0.9, 1, 1.05))(frame)
 
     return paint
 
@@ -153,9 +143,7 @@ def _lamp(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
     course = _switching(rng, frames, rng.choice([0.01, 0.01, 3, 8]))
     course = course if rng.random() < 0.7 else 1 - course
     ambient = min(1, rng.uniform(0.9, 2) / (1 + strength))
-    tint = (1 - warmth, 1, 1 + warmth)
-    lamp = effects.patchy_light(pattern, lambda index: float(strength * course[index]), tint)
-    return [effects.light(lambda _: ambient), lamp]
+    return [effects.light(lambda _: ambient), _light(pattern, strength * course, warmth)]
 
 
 def _headlights(rng: Generator, size: Size, frames: int) -> Layer:

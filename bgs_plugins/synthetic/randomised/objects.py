@@ -21,6 +21,8 @@ from .shapes import bicycle, block, product, quadruped
 from .vehicles import vehicle_from_above
 
 Group = list[tuple[Figure, float, float]]  # Figures that move together, each with its (x, y).
+View = tuple[float, float]  # Yaw and rise, in radians.
+Sun = tuple[Array, Shadow]
 
 
 @dataclass
@@ -63,9 +65,8 @@ class Objects:
     def behind(self, place: Array) -> Array:
         """The backdrop's colour around (2,) `place`."""
         x, y = place.astype(int)
-        return np.array(
-            cv2.mean(self.backdrop[max(0, y - 12) : y + 12, max(0, x - 12) : x + 12])[:3]
-        )
+        around = self.backdrop[max(0, y - 12) : y + 12, max(0, x - 12) : x + 12]
+        return np.array(cv2.mean(around)[:3])
 
     def contrasting(self, place: Array, least: float) -> Array:
         """A colour at least `least` grey levels from the backdrop's, in brightness or in hue."""
@@ -92,9 +93,8 @@ class Objects:
         if kind > 0.44:
             return Appearance(colour=random_colour(rng), plain=True)
         if kind > 0.33:  # Evenly lit and without texture, it looks like a lamp's light.
-            return Appearance(
-                colour=self.contrasting(place, 12), plain=rng.random() < 0.6, flat=True
-            )
+            colour = self.contrasting(place, 12)
+            return Appearance(colour=colour, plain=rng.random() < 0.6, flat=True)
         shade = rng.choice([rng.uniform(0.85, 1.5), rng.uniform(0.1, 0.8)])
         return Appearance(self.photos, (self.behind(place) * shade).astype(np.float32), kind < 0.07)
 
@@ -107,20 +107,18 @@ class Objects:
     def add(self, height: int, track: Track, place: Array, bending: float) -> None:
         """One object or group, `height` pixels tall, whose middle follows `track`. It stretches
         and leans by about the share `bending`."""
-        rng, appearance = self.rng, self.appearance(place)
+        rng, growth = self.rng, self.rng.normal(0, 0.2) / self.size[0]
         if rng.random() < 0.18:
             view = rng.uniform(0, 2 * np.pi), rng.uniform(0.12, 0.8)
-            return self.add_vehicle(1.3 * height, track, appearance, view, sun_on_road(rng))
-        exposure = rng.choice([0, 0.3, 0.6, 1])
-        aside = rng.normal(0, 0.7) * height
-        growth = rng.normal(0, 0.2) / self.size[0]  # What comes down the frame comes nearer.
-        scales = np.exp(np.clip(growth * (track.points[:, 1] - place[1]), -0.5, 0.5))
+            return self.add_vehicle(1.3 * height, track, place, view, sun_on_road(rng), growth)
+        appearance, exposure = self.appearance(place), rng.choice([0, 0.3, 0.6, 1])
+        aside, scales = rng.normal(0, 0.7) * height, _perspective(track, place, growth)
         for figure, right, down in _random_group(rng, height, appearance):
             path = track.waypoints(right, down + height / 2)
             actor = Actor(figure, path, self.sun, rng.normal(0, 0.07), exposure)
             bends = [smooth_curve(rng, len(scales), rng.uniform(5, 25)) for _ in range(4)]
             shapes = np.eye(2)[..., None] + bending * np.reshape(bends, (2, 2, -1))
-            actor = replace(actor, transform=(scales * shapes).transpose(2, 0, 1))
+            actor = replace(actor, transform=scales @ shapes.transpose(2, 0, 1))
             self.figures.append(replace(actor, labelled_from=track.labelled_from))
             if self.reflection:  # In a floor or water below, or in a window behind.
                 on_floor = replace(actor, transform=np.diag([1.0, -1.0]))
@@ -131,17 +129,19 @@ class Objects:
         return None
 
     def add_vehicle(
-        self,
-        length: float,
-        track: Track,
-        appearance: Appearance,
-        view: tuple[float, float],
-        sun: tuple[Array, Shadow],
-        transform: Array | None = None,
+        self, length: float, track: Track, place: Array, view: View, sun: Sun, growth: float
     ) -> None:
-        figure, outline = vehicle_from_above(self.rng, length, appearance, *view, sun[0])
-        actor = self.follow(figure, track, exposure=self.rng.random(), transform=transform)
+        """A vehicle from above, with the shadow that its shape casts."""
+        look, scales = self.appearance(place), _perspective(track, place, growth)
+        figure, outline = vehicle_from_above(self.rng, length, look, *view, sun[0])
+        actor = self.follow(figure, track, exposure=self.rng.random(), transform=scales)
         self.outlines.append(replace(actor, figure=outline, shadow=sun[1]))
+
+
+def _perspective(track: Track, place: Array, growth: float) -> Array:
+    """(frames, 2, 2) scales: what comes down the frame comes nearer, by `growth` a pixel."""
+    scales = np.exp(np.clip(growth * (track.points[:, 1] - place[1]), -0.8, 0.4))
+    return np.asarray(scales[:, None, None] * np.eye(2))
 
 
 def _random_group(rng: Generator, height: int, appearance: Appearance) -> Group:
@@ -157,11 +157,9 @@ def _random_group(rng: Generator, height: int, appearance: Appearance) -> Group:
     if kind < 0.45:
         return [(bicycle(rng, sized(0.6, 1), appearance), 0, 0), (someone(0.95), 0, -height / 8)]
     if kind < 0.48:  # With a stick, a pole or a plank.
-        pole = sized(*rng.permutation([rng.uniform(0.5, 1.4), rng.uniform(0.02, 0.06)]))
-        return [
-            (someone(1.1), 0, 0),
-            (block(rng, pole, appearance), height / 4, pole[0] / 2 - height / 2),
-        ]
+        size = sized(*rng.permutation([rng.uniform(0.5, 1.4), rng.uniform(0.02, 0.06)]))
+        pole = block(rng, size, appearance), height / 4, (size[0] - height) / 2
+        return [(someone(1.1), 0, 0), pole]
     if kind < 0.55:  # Side by side, with gaps that are background.
         places = np.cumsum(rng.uniform(0.15, 0.5, rng.integers(2, 4))) - 0.5
         return [(someone(1), height * place, rng.normal(0, height / 15)) for place in places]

@@ -1,6 +1,7 @@
 """How the objects of a random scene move."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -88,24 +89,17 @@ def wandering(
 
 
 def procession(
-    rng: Generator,
-    size: Size,
-    place: Array,
-    way: Array,
-    progress: Array,
-    length: float,
-    gaps: tuple[float, float],
-    head_start: float,
+    size: Size, place: Array, way: Array, progress: Array, length: float, gaps: Array
 ) -> Iterator[Track]:
     """The tracks of objects that follow each other through (2,) `place`, in the direction `way`.
 
-    They have moved by `progress[index]` pixels, and by `head_start` more, since the first was about
-    to enter. Each is `length` pixels long, and from `gaps[0]` to `gaps[1]` behind the one before.
+    The first is `progress[index]` pixels past the point where its `length` begins to show. The
+    others follow at the distances `gaps`, which repeat.
     """
     corners = (np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * size[::-1] - place) @ way
     entry, leaving = corners.min() - length / 2, corners.max() + length / 2
-    along = entry + head_start + progress
+    along, distances = entry + progress, cycle(gaps)
     while along[-1] > entry:
         if len(seen := np.flatnonzero((along > entry) & (along < leaving))):
             yield Track(int(seen[0]), place + np.outer(along[seen], way))
-        along = along - rng.uniform(*gaps)
+        along = along - next(distances)

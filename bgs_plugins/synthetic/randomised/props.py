@@ -24,7 +24,7 @@ def paint_still_objects(rng: Generator, backdrop: Image, photos: Sequence[Image]
     for _ in range(rng.integers(2, 5 + int(300 / scale))):
         place = objects.place()
         objects.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
-    backdrop[:] = next(render(backdrop, objects.layers())).image
+    backdrop[:] = next(render(backdrop, objects.layers(), 1)).image
 
 
 def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:

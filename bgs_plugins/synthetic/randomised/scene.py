@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from ...kernels.arrays import Image
+from ..effects import h264
 from ..rendering import Layer, SyntheticFrame, render
 from ..textures import Size, log_uniform
 from . import scenery
 from .backdrop import random_backdrop
-from .camera import overlay, random_optics, random_path, random_sensor, through_h264
+from .camera import overlay, random_optics, random_path, random_sensor
 from .lighting import global_lighting, local_lighting
 from .objects import Objects
 from .props import near_scenery, paint_still_objects, sudden_patch
 from .subjects import animals, individuals, screens, streams
+
+# Without the last, x264 gives other pixels on another processor.
+_LIVE_ENCODING = {"preset": "superfast", "tune": "zerolatency", "x264-params": "cpu-independent=1"}
 
 
 class Subject(NamedTuple):
@@ -46,7 +48,7 @@ SUBJECTS = {
     "stream": Subject(streams.stream, 0.045, (30, 300), plain=0.5, scenery=0.3, jitter=0.05),
     "belt": Subject(streams.belt, 0.05, (40, 300), plain=0.1, scenery=0, jitter=0.05),
     "crowd": Subject(streams.crowd, 0.025, (40, 200)),
-    "large": Subject(streams.large_objects, 0.05, (30, 300)),
+    "large": Subject(streams.large_objects, 0.05, (40, 400)),
     "screen": Subject(screens.screen, 0.03, (25, 150), scenery=0, jitter=0.03),
 }
 
@@ -60,35 +62,27 @@ class RandomScene:
     backdrop: Callable[[int], Image]
     layers: list[Layer]
     background_layers: list[Layer]  # Those of `layers` that are no object, shadow, wind or noise.
-    codec: Callable[[Iterator[SyntheticFrame]], Iterator[SyntheticFrame]]
     stride: int  # Above 1 for a camera with a low frame rate.
+    codec: tuple[int, int] | None  # H.264's CRF, and the frames from one key frame to the next.
 
     def __iter__(self) -> Iterator[SyntheticFrame]:
-        return self.codec(render(map(self._empty, range(0, self.frames, self.stride)), self.layers))
+        indices = range(0, self.frames, self.stride)
+        frames = render(map(self.backdrop, indices), self.layers, indices)
+        if self.codec is None:
+            return frames
+        return h264(frames, self.codec[0], g=str(self.codec[1]), **_LIVE_ENCODING)
 
     def background(self, index: int) -> Image:
         """What a perfect background model would hold at frame `index`."""
-        return next(render([self._empty(index)], self.background_layers)).image
-
-    def _empty(self, index: int) -> SyntheticFrame:
-        picture = self.backdrop(index)
-        return SyntheticFrame(index, picture, np.zeros(picture.shape[:2], np.uint8))
+        return next(render(self.backdrop(index), self.background_layers, [index])).image
 
 
 def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomScene:
     """A fifth of the scenes have a moving camera. Most are short, as those cost least."""
     name = str(rng.choice(list(SUBJECTS), p=[subject.share for subject in SUBJECTS.values()]))
     subject = SUBJECTS[name]
-    is_moving, is_plain, is_cluttered, has_scenery, is_grey = (
-        rng.random() < share
-        for share in (
-            subject.moving,
-            subject.plain,
-            subject.cluttered,
-            subject.scenery,
-            subject.grey,
-        )
-    )
+    shares = subject.moving, subject.plain, subject.cluttered, subject.scenery, subject.grey
+    is_moving, is_plain, is_cluttered, has_scenery, is_grey = (rng.random(5) < shares).tolist()
     shortest, longest = subject.frames
     longest = 90 if is_moving else min(longest, rng.choice([120, longest, longest]))
     frames = round(log_uniform(rng, shortest, longest))
@@ -101,11 +95,9 @@ def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomS
     def backdrop(index: int) -> Image:
         return camera.view(world, index) if camera else world
 
-    behind, in_front, at_rest = (
-        ([], [], [])
-        if is_plain or not has_scenery
-        else _scenery(rng, world, size, frames, photos, is_moving)
-    )
+    behind, in_front, at_rest = list[Layer](), list[Layer](), list[Layer]()
+    if has_scenery and not is_plain:
+        behind, in_front, at_rest = _scenery(rng, world, size, frames, photos, is_moving)
     maps = camera.maps if camera else None
     objects = Objects(rng, backdrop(0), photos, frames, maps, has_foliage=bool(at_rest))
     subject.add(objects)
@@ -126,22 +118,17 @@ def random_scene(rng: Generator, size: Size, photos: Sequence[Image]) -> RandomS
         lasting.append(overlay(rng, size))
     sensor = random_sensor(rng, frames, is_grey, is_noisy)
     layers = [*behind, *foreground, *in_front, *lasting, *sensor]
-    quality, key_interval = int(rng.integers(18, 35)), int(log_uniform(rng, 10, 250))
-    codec = partial(through_h264, quality=quality, key_interval=key_interval)
+    codec = int(rng.integers(18, 35)), int(log_uniform(rng, 10, 250))
     stride = int(rng.choice([1, 1, 2, 3, 5])) if frames > 100 else 1
-    is_coded = rng.random() < 0.35
-    return RandomScene(
-        name, frames, backdrop, layers, at_rest + lasting, codec if is_coded else iter, stride
-    )
+    coded = codec if rng.random() < 0.35 else None
+    return RandomScene(name, frames, backdrop, layers, at_rest + lasting, stride, coded)
 
 
 def _scenery(
     rng: Generator, world: Image, size: Size, frames: int, photos: Sequence[Image], is_moving: bool
 ) -> tuple[list[Layer], list[Layer], list[Layer]]:
     """Layers behind the objects, in front of them, and of the branches at rest."""
-    behind: list[Layer] = []
-    in_front: list[Layer] = []
-    at_rest: list[Layer] = []
+    behind, in_front, at_rest = list[Layer](), list[Layer](), list[Layer]()
     if rng.random() < 0.34:
         behind.append(scenery.swaying(rng, world, size, frames))
     if rng.random() < 0.17:

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Floats, Image
 from .. import effects
-from ..rendering import Layer, SyntheticFrame, composite, during
+from ..rendering import Layer, SyntheticFrame, composite, during, shifted
 from ..textures import (
     Size,
     log_uniform,
@@ -82,7 +82,7 @@ def branches(
 def sky(rng: Generator, backdrop: Image) -> None:
     """Paint a bright sky over part of `backdrop`, against which branches have the most contrast."""
     weight = random_region(rng, (backdrop.shape[0], backdrop.shape[1]), 20)[..., None]
-    colour = rng.uniform(190, 270) * np.array([1, 1, 1]) - rng.uniform(0, 60) * np.arange(3) / 2
+    colour = rng.uniform(190, 270) - rng.uniform(0, 60) * np.arange(3) / 2
     backdrop[:] = to_image(backdrop + weight * (colour - backdrop))
 
 
@@ -118,22 +118,13 @@ def water(rng: Generator, backdrop: Image, size: Size, frames: int) -> Layer:
     # Two trains of waves that cross never repeat their pattern.
     tiles = [smooth_field(rng, size, grain * scale, stretch) for scale in (1, rng.uniform(1, 2.5))]
     velocities = rng.normal(0, 2.5 * grain / period, (2, 2)) * (stretch, 1)
-    patches = effects.ripples(
-        rng, region, rng.uniform(0, 0.6) * contrast, log_uniform(rng, 40, 400), 8 * grain
-    )
+    slow = rng.uniform(0, 0.6) * contrast, log_uniform(rng, 40, 400)
+    patches = effects.ripples(rng, region, *slow, 8 * grain)
     glints, amplitude = rng.choice([0, 0, 3, 8]), 0.7 * contrast * region
     swell = np.sqrt(_gusts(rng, frames))
 
     def paint(frame: SyntheticFrame) -> None:
-        first, second = (
-            cv2.warpAffine(
-                tile,
-                np.column_stack([np.eye(2), velocity * frame.index]),
-                size[::-1],
-                borderMode=cv2.BORDER_REFLECT,
-            )
-            for tile, velocity in zip(tiles, velocities, strict=True)
-        )
+        first, second = map(shifted, tiles, velocities * frame.index)
         height = (first + second) * swell[frame.index]
         height += int(glints) * np.maximum(height - 2, 0)
         cv2.add(frame.image, cv2.merge([height * amplitude] * 3), frame.image, dtype=cv2.CV_8U)

@@ -31,3 +31,9 @@ def sun_on_road(rng: Generator) -> tuple[Array, Shadow]:
     reach, bearing = log_uniform(rng, 0.25, 1.8), rng.uniform(0, 2 * np.pi)
     light = _shade(rng, 0.03, rng.choice([0.2, 0.2, 0.5]) if reach < 1.2 else 0.5)
     return reach * rotation(bearing)[0], Shadow(light, (0, -1), softness=log_uniform(rng, 0.5, 2.2))
+
+
+def contact_shadow(rng: Generator) -> Shadow:
+    """The short shadow of something that lies on the ground, seen from above."""
+    right, down = rng.normal(0, 0.12, 2)
+    return Shadow(_shade(rng, 0.3, 0.85), (0, -1), (right, down), log_uniform(rng, 0.6, 3))

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from ...kernels.arrays import Array, Image
 from ..actors import rotation
-from ..figures import Appearance, Canvas, Figure, drawing_size, rigid
+from ..figures import Appearance, Canvas, Figure, rigid
 from ..textures import log_uniform, random_colour
 
 # Corners 0-3 of a box are its floor and 4-7 its lid. Each face runs anticlockwise from outside.
@@ -41,13 +41,14 @@ def vehicle_from_above(
     def projected(points: Array) -> Array:
         return np.asarray((points @ camera.T - origin) / span)
 
-    canvas_size = drawing_size(size)
-    canvas, shade = Canvas(canvas_size), Canvas(canvas_size)
+    def hull(*points: Array) -> Array:
+        return cv2.convexHull(projected(np.vstack(points)).astype(np.float32))[:, 0]
+
+    canvas, shade = Canvas(size), Canvas(size)
+    look = Appearance(appearance.photos, flat=appearance.flat)
 
     def material(colour: Array) -> Image:
-        return Appearance(appearance.photos, flat=appearance.flat).paint(
-            rng, canvas_size, colour.astype(np.float32)
-        )
+        return look.paint(rng, canvas.size, colour.astype(np.float32))
 
     colour = random_colour(rng) if appearance.colour is None else appearance.colour
     tyre = material(np.full(3, rng.uniform(8, 40)))
@@ -57,10 +58,8 @@ def vehicle_from_above(
 
     def draw_wheels(side: float) -> None:
         for axle in (-0.3, 0.3):
-            wheel = np.vstack(
-                [ring + np.array([axle, side * y, 0]) for y in (half_width, half_width - 0.05)]
-            )
-            canvas.polygon(tyre, _hull(projected(wheel)))
+            outer = ring + np.array([axle, side * half_width, 0])
+            canvas.polygon(tyre, hull(outer, outer - (0, 0.05 * side, 0)))
 
     near_side = np.sign(camera[1, 1]) or 1.0
     draw_wheels(-near_side)
@@ -70,12 +69,8 @@ def vehicle_from_above(
             if cv2.contourArea(quad.astype(np.float32), oriented=True) >= 0:
                 continue  # It faces away.
             is_lid = face == _FACES[-1]  # Which mirrors the sky.
-            lit = (
-                colour * rng.uniform(0.9, 1.3) + rng.uniform(0, 30)
-                if is_lid
-                else colour * rng.uniform(0.5, 1)
-            )
-            canvas.polygon(material(lit), quad)
+            gain, sheen = rng.uniform((0.9, 0), (1.3, 30)) if is_lid else (rng.uniform(0.5, 1), 0)
+            canvas.polygon(material(colour * gain + sheen), quad)
             if box is cabin and not is_lid and rng.random() < 0.9:
                 canvas.polygon(glass, _part_of(quad, (0.07, 0.93), (0.12, 0.88)))
             for _ in range(rng.integers(3)):  # Lamps, grilles, glints and racks.
@@ -84,15 +79,12 @@ def vehicle_from_above(
                 canvas.polygon(trim[rng.integers(3)], _part_of(quad, *patch))
     draw_wheels(near_side)
     # Less of the sky reaches the lower parts, which fade into the shadow.
-    sky = np.linspace(rng.uniform(1, 4), rng.uniform(0, 0.6), canvas_size[0]).clip(max=1)
+    sky = np.linspace(rng.uniform(1, 4), rng.uniform(0, 0.6), canvas.size[0]).clip(max=1)
     canvas.picture[..., :3] = canvas.picture[..., :3] * sky[:, None, None]
     # The road under the body gets even less light than the rest of the shadow.
-    shade.polygon(tyre, _hull(projected(ground)))
-    outline, beneath = _rounded(shade, size), Canvas(canvas_size)
-    beneath.polygon(tyre, _hull(projected(body * (1, 1, 0))))
-    depth = min(rng.uniform(0.7, 1.15), 1)
-    outline = np.maximum((outline * depth).astype(np.uint8), _rounded(beneath, size))
-    return rigid(_rounded(canvas, size)), rigid(outline)
+    shade.polygon((tyre * min(rng.uniform(0.7, 1.15), 1)).astype(np.uint8), hull(ground))
+    shade.polygon(tyre, hull(body * (1, 1, 0)))
+    return _rounded(canvas), _rounded(shade)
 
 
 def _box(
@@ -103,18 +95,12 @@ def _box(
     side_slope: float,
 ) -> Array:
     """(8, 3) corners of a box whose lid is smaller than its floor."""
-
-    def level(rear: float, front: float, side: float, z: float) -> list[tuple[float, ...]]:
-        return [(rear, -side, z), (front, -side, z), (front, side, z), (rear, side, z)]
-
-    lid = level(
-        ends[0] + end_slopes[0], ends[1] - end_slopes[1], half_width - side_slope, levels[1]
-    )
-    return np.array(level(*ends, half_width, levels[0]) + lid)
-
-
-def _hull(points: Array) -> Array:
-    return cv2.convexHull(points.astype(np.float32))[:, 0]
+    (rear, front), sides = ends, np.array([-1, -1, 1, 1])
+    along = np.array([rear, front, front, rear])
+    inset = np.array([end_slopes[0], -end_slopes[1]])[[0, 1, 1, 0]]
+    floor = along, sides * half_width, [levels[0]] * 4
+    lid = along + inset, sides * (half_width - side_slope), [levels[1]] * 4
+    return np.vstack([np.column_stack(floor), np.column_stack(lid)])
 
 
 def _part_of(quad: Array, across: tuple[float, float], up: tuple[float, float]) -> Array:
@@ -123,10 +109,8 @@ def _part_of(quad: Array, across: tuple[float, float], up: tuple[float, float]) 
     return np.asarray(np.array(weights) @ quad)
 
 
-def _rounded(canvas: Canvas, size: tuple[int, int]) -> Image:
+def _rounded(canvas: Canvas) -> Figure:
     """The finished canvas with its sharp corners taken off."""
-    side = max(canvas.picture.shape) // 12 | 1
-    canvas.picture[
-        cv2.blur(canvas.picture[..., 3], (side, side), borderType=cv2.BORDER_CONSTANT) < 120
-    ] = 0
-    return canvas.finished(size)
+    drawn, side = np.sign(canvas.picture[..., 3]) * 255, max(canvas.size) // 12 | 1
+    canvas.picture[cv2.blur(drawn, (side, side), borderType=cv2.BORDER_CONSTANT) < 120] = 0
+    return rigid(canvas.finished())
