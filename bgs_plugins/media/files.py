@@ -8,7 +8,10 @@ from pathlib import Path
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 JPEG_SUFFIXES = (".jpg", ".jpeg")
-IMAGE_SUFFIXES = (".png", *JPEG_SUFFIXES, *TIFF_SUFFIXES, ".bmp", ".webp", ".pgm", ".ppm", ".jp2")
+IMAGE_SUFFIXES = (
+    *(".png", *JPEG_SUFFIXES, *TIFF_SUFFIXES, ".bmp", ".webp", ".pgm", ".ppm", ".jp2"),
+    *(".heic", ".heif", ".hif"),
+)
 # Only for finding the videos in a folder. A file that is named may be of any type.
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".f4v", ".ogv"),

@@ -1,24 +1,31 @@
 """Image files: their frame numbers and capture times, and reading and writing one."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
+from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from ..contract.atomic import write_whole
 from ..contract.errors import InputError
-from ..contract.inputs import MAX_PIXELS
+from ..contract.inputs import MAX_PIXELS, check_format
 from ..kernels.arrays import Array
-from .files import JPEG_SUFFIXES
+from .files import JPEG_SUFFIXES, TIFF_SUFFIXES
 from .tags import tagged
+
+if TYPE_CHECKING:
+    from .tiff import TiffPictures
 
 
 def capture_time(path: Path) -> datetime | None:
     """When a photo was taken, by the camera's clock, if its EXIF data says."""
     from PIL import ExifTags, Image
+    from pillow_heif import register_heif_opener
 
+    register_heif_opener()
     tags = ExifTags.Base
     with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(path) as photo:
         exif = {**photo.getexif(), **photo.getexif().get_ifd(ExifTags.IFD.Exif)}
@@ -33,9 +40,11 @@ def capture_time(path: Path) -> datetime | None:
 
 def read_image(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> Array:
     """Decode a file, by default upright and at its own depth."""
-    data = np.frombuffer(path.read_bytes(), np.uint8)
+    data = path.read_bytes()
+    if data[4:8] == b"ftyp":  # Phones leave HEIC photos under the name .jpg too.
+        data = _heif_as_bitmap(data) or data
     try:
-        image = cv2.imdecode(data, flags)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error as error:
         if "CV_IO_MAX_IMAGE" in str(error):
             raise InputError(f"{path} is too large; the limit is {MAX_PIXELS:,} pixels") from None
@@ -43,6 +52,21 @@ def read_image(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLO
     if image is None:
         raise InputError(f"{path} is damaged, or is no image")
     return image
+
+
+def read_frame(path: Path) -> Array:
+    """Decode one of a sequence of images. A TIFF file's channels become its colours."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return read_image(path)
+    with open_tiff(path) as file:
+        return file.read(0)
+
+
+def open_tiff(path: Path) -> "closing[TiffPictures]":
+    """Open a TIFF file. Only such files wait for tifffile to load."""
+    from .tiff import TiffPictures
+
+    return closing(TiffPictures(path))
 
 
 def read_upright_with_alpha(path: Path) -> Array:
@@ -68,3 +92,15 @@ def encoded_for(path: Path, image: Array) -> bytes:
 def write_image(path: Path, image: Array) -> None:
     """Write in the format of the suffix. The file appears whole or not at all."""
     write_whole(path, encoded_for(path, image))
+
+
+def _heif_as_bitmap(data: bytes) -> bytes:
+    """The whole, upright picture of a HEIF file in a format that OpenCV reads, or else nothing."""
+    from pillow_heif import open_heif
+
+    bitmap = BytesIO()
+    with suppress(ValueError, EOFError, SyntaxError, RuntimeError):
+        photo = open_heif(data)
+        check_format(photo.size, np.dtype(np.uint8))
+        photo.to_pillow().save(bitmap, "BMP")
+    return bitmap.getvalue()

@@ -22,7 +22,7 @@ from ..contract.inputs import check_format
 from ..kernels.arrays import Array
 from .files import DEFAULT_FPS, numberings
 from .frame import Frame
-from .images import capture_time, read_image
+from .images import capture_time, read_frame, read_image
 from .source import Frames, Source, Span, even_indices
 
 # A photo counts as this long, so that motion in a single one is an event.
@@ -128,7 +128,7 @@ class ImageSequence(IndexedSource):
         return part
 
     def _open(self) -> AbstractContextManager[PictureReader]:
-        return nullcontext(lambda index: read_image(self.paths[index]))
+        return nullcontext(lambda index: read_frame(self.paths[index]))
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         return str(self.paths[index]), 0.0

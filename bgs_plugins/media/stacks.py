@@ -1,17 +1,17 @@
 """Files that hold many pictures but are no video: .npy, TIFF stacks, animated PNG and WebP."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from struct import error as StructError
 
 import cv2
 import numpy as np
 
 from ..contract.errors import InputError
-from ..contract.inputs import check_format
 from ..kernels.arrays import Array
 from .files import DEFAULT_FPS, TIFF_SUFFIXES
+from .images import open_tiff
 from .sequences import IndexedSource, PictureReader, check_stack
 from .source import Source, Span
 
@@ -23,8 +23,12 @@ def open_stack(path: Path, span: Span, fps: float | None) -> Source | None:
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return NpyStack(path, span, fps)
-    if suffix in TIFF_SUFFIXES and (length := _tiff_length(path)) > 1:
-        return TiffStack(path, length, span, fps)
+    if suffix in TIFF_SUFFIXES:
+        with open_tiff(path) as file:
+            length = len(file.frames)
+            if file.is_cut_short():
+                warnings.warn(f"{path} is cut short: it ends at frame {length}", stacklevel=2)
+            return TiffStack(path, length, span, fps or file.rate()) if length > 1 else None
     if suffix in (".png", ".webp") and len(durations := _frame_durations(path)) > 1:
         return Animation(path, durations, span, fps)
     return None
@@ -50,7 +54,7 @@ class NpyStack(IndexedSource):
 
 
 class TiffStack(IndexedSource):
-    """The pages of a TIFF file."""
+    """The frames of a TIFF file."""
 
     def __init__(self, path: Path, length: int, span: Span, fps: float | None) -> None:
         super().__init__([str(path)], length, span, fps)
@@ -58,17 +62,8 @@ class TiffStack(IndexedSource):
 
     @contextmanager
     def _open(self) -> Iterator[PictureReader]:
-        import tifffile
-
-        def read(index: int) -> Array:
-            try:
-                page = file.pages[index].asarray()
-            except (ValueError, IndexError, RuntimeError):
-                raise InputError(f"page {index + 1} of {self.paths[0]} cannot be read") from None
-            return page[..., 2::-1] if page.ndim == 3 else page
-
-        with tifffile.TiffFile(self.paths[0]) as file:
-            yield read
+        with open_tiff(self.paths[0]) as file:
+            yield file.read
 
 
 class Animation(IndexedSource):
@@ -93,18 +88,6 @@ class Animation(IndexedSource):
 
         with Image.open(self.paths[0]) as file:
             yield read
-
-
-def _tiff_length(path: Path) -> int:
-    """A second page of another size is a preview, and makes no stack."""
-    import tifffile
-
-    with suppress(ValueError, IndexError, StructError), tifffile.TiffFile(path) as file:
-        first = file.pages.first
-        check_format((first.imagelength, first.imagewidth), np.dtype(np.uint8))
-        if len(file.pages) != 2 or file.pages[1].shape == first.shape:
-            return len(file.pages)
-    return 1  # Reading it as an image will say what is wrong.
 
 
 def _frame_durations(path: Path) -> list[float]:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
-import tifffile
 from footage import index_of, make_video, numbered, pictures
 from PIL import ExifTags, Image
 
@@ -185,11 +185,28 @@ def test_an_array_that_is_no_stack_of_frames_is_refused(shape):
         read(np.zeros(shape, np.uint8))
 
 
-@pytest.mark.parametrize("options", [{}, {"compression": "lzw"}])
-def test_a_tiff_stack_is_read(options):
-    stack = np.random.default_rng(0).integers(0, 255, (7, 8, 9, 3), np.uint8)
-    tifffile.imwrite("細胞.tif", stack, photometric="rgb", **options)
-    assert np.array_equal([frame.image for frame in read("細胞.tif")], stack[..., ::-1])
+def test_tiled_heic_photos_are_read_whole_and_upright_with_their_times():
+    images = [cv2.resize(image, (640, 480)) for image in pictures(3, (1, 1))]
+    for index, image in enumerate(images):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = 6
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = (
+            f"2024:05:01 08:0{index}:00"
+        )
+        photo = pillow_heif.from_bytes("BGR", (640, 480), image.tobytes())
+        options = {"tile_size": 256, "enc_params": {"preset": "ultrafast"}}
+        photo.save(f"IMG_000{index}.HEIC", exif=exif.tobytes(), **options)
+    frames = list(read("."))
+    assert [frame.time for frame in frames] == [0, 60, 120]
+    for frame, image in zip(frames, images, strict=True):
+        assert cv2.absdiff(frame.image, cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE)).mean() < 3
+
+    Path("IMG_0000.HEIC").rename("photo.unknown")
+    with pytest.raises(InputError, match=r"photo\.unknown is a tiled photo"):
+        read("photo.unknown")
+    Path("IMG_0001.HEIC").write_bytes(Path("IMG_0001.HEIC").read_bytes()[:300])
+    with pytest.raises(InputError, match=r"IMG_0001\.HEIC is damaged"):
+        list(read("IMG_0001.HEIC"))
 
 
 def test_ffmpeg_is_loaded_only_for_video():

@@ -110,6 +110,8 @@ class Demuxer:
             or self.container.format.name in _TEXT_FORMATS
         ):
             problem = "holds no video that can be decoded"
+        elif stream.disposition & av.stream.Disposition.dependent:  # FFmpeg would give one tile.
+            problem = "is a tiled photo; convert it to JPEG or HEIC"
         elif (codec := stream.codec_context).width * codec.height > MAX_PIXELS:
             problem = f"is {codec.width}x{codec.height}; the limit is {MAX_PIXELS:,} pixels"
         else:
