@@ -18,15 +18,16 @@ from .contract.conversion import Converter, is_black, is_lit_scene, refined
 from .contract.inputs import Call, check_format
 from .contract.model_file import stored
 from .contract.parameters import History, Interval, Parameter
+from .core.absorption import ABSORB_AFTER, absorption_time
 from .core.model import Learning, Model
 from .core.pipeline import Input, Pipeline
 from .core.two_pass.background_estimate import estimate_background, obvious_objects
 from .core.two_pass.recording import Recording, opening_length, read_recording
-from .kernels.arrays import Array, Floats, Image, Mask, mask_of
+from .kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from .kernels.scaling import shrink
 from .scene.view import SceneState, View
 
-__all__ = ["DOWNSCALE", "Learning", "Parameter", "Subtractor"]
+__all__ = ["ABSORB_AFTER", "DOWNSCALE", "Learning", "Parameter", "Subtractor"]
 
 State = TypeVar("State")
 
@@ -124,6 +125,14 @@ class Subtractor(SubtractorBase, Generic[State]):
         with self._lock:
             return self._pipeline.probability() if self._pipeline else None
 
+    def getStationaryFrames(self) -> Indices | None:
+        """Return for how many frames each foreground pixel has been still, as (H, W) `int32`.
+
+        It is 0 on the background and on what moves, and `None` before any frame.
+        """
+        with self._lock:
+            return self._pipeline.stationary_frames() if self._pipeline else None
+
     def getSceneState(self) -> SceneState:
         """Return what the last frame showed: "normal", "moving", "blocked" or "changed".
 
@@ -162,6 +171,12 @@ class Subtractor(SubtractorBase, Generic[State]):
     def sensitivity(self) -> float:
         """The factor on the method's threshold of squared distance: 1 at `varThreshold` 16."""
         return float((self.varThreshold / 16) ** self.sensitivity_exponent)
+
+    def absorption_time(self, rate: float) -> float:
+        """The frames after which a still object is in `Learning.absorbed`, at the caller's rate."""
+        if self.parameters.get("absorbAfter") is not ABSORB_AFTER:
+            return math.inf
+        return absorption_time(self._values["absorbAfter"], self.history, rate)
 
     # A single-pass method. Its state is a dataclass like a `Model`'s, and may have a field named
     # `scratch`, which holds anything and is not saved.

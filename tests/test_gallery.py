@@ -38,6 +38,11 @@ def test_arena_has_the_animal_in_every_frame(run):
     assert np.abs(track[:50, 1:] - (245, 120)).max() < 2  # Where it rests.
 
 
+def test_bag_is_boxed_and_the_passer_by_is_not(run):
+    (bag,) = run("bag")["left"]
+    assert bag.box == pytest.approx((149, 184, 22, 16), abs=3)
+
+
 def test_events_name_the_recordings_with_a_visitor(run):
     events = run("events")["summary"].events
     assert [Path(event.file).parts[-2:] for event in events] == [

@@ -112,6 +112,7 @@ _FORMAT_1 = {
 
 
 _FORMAT_2: dict[str, dict[str, Source]] = {
+    "": {"stillness": None},
     "subsense": {"state.is_grey": lambda read, like: np.zeros_like(like)},
 }
 

@@ -62,9 +62,8 @@ class Parameter(Generic[Value]):
     def __set__(self, instance: "Configurable", value: Value) -> None:
         value = self.check(value)
         with instance._lock:
-            old = instance._values[self.name]
+            old, instance._values[self.name] = instance._values[self.name], value
             if value != old or (isinstance(value, LoadedFile) and value is not old):
-                instance._values[self.name] = value
                 instance._changed(self)
 
     def pack(self, value: Value) -> tuple[Header, dict[str, Array]]:

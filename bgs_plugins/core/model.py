@@ -27,6 +27,8 @@ class Learning:
     """How many frames the model has learnt from so far, at least 1."""
     sensitivity: float
     """The factor on the method's threshold of squared distance: 1 where `varThreshold` is 16."""
+    absorbed: Mask | None = None
+    """For `learn`: the stopped objects that become background now, at the size of `view.image`."""
 
     @property
     def is_check_due(self) -> bool:
@@ -46,6 +48,9 @@ class Model(ABC):
     Their shapes and types depend only on the image size and on parameters that restart. A model
     sees contiguous 8-bit BGR images at the working size, and keeps no reference to one.
     """
+
+    scene_factor = 1
+    """By how much the working image is shrunk for the scene stage, and so for each `View`."""
 
     @abstractmethod
     def classify(self, image: Image, view: View, learning: Learning) -> Floats:
@@ -83,9 +88,6 @@ class SceneModel(Model):
     It classifies `view.image`, returns log-odds that have passed through `view.in_frame`, and
     learns only if `view.learnable`. `learning.held` is in its own coordinates.
     """
-
-    scene_factor = 1
-    """By how much the working image is shrunk for the scene stage, and so for each `View`."""
 
     @property
     @abstractmethod

@@ -1,5 +1,6 @@
 """A frame's whole way from the working image to the mask. Start reading at `Pipeline.process`."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from ..contract.conversion import is_black
 from ..contract.errors import InputError
 from ..contract.model_file import stored
-from ..kernels.arrays import Array, Floats, Image, Mask, mask_of
+from ..kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from ..kernels.scaling import enlarge, restore_outlines, shrink, shrink_mask
 from ..kernels.threads import together
 from ..scene.stage import SceneStage
@@ -18,6 +19,7 @@ from ..scene.warping import enlarged, inverse, is_identity, resampled
 from .full_background import FullBackground
 from .model import Learning, Model, SceneModel
 from .shadows import confident_objects, find_shadows
+from .stillness import Stillness
 
 _MAX_LOG_ODDS = np.float32(16)  # Beyond this, a 32-bit probability is 0 or 1.
 # For this many frames, pixels that were hidden from the first frame on restart the model when
@@ -33,6 +35,7 @@ class Method(Protocol):
 
     @property
     def sensitivity(self) -> float: ...
+    def absorption_time(self, rate: float) -> float: ...
     def create_model(self, image: Image) -> Model: ...
     def on_classified(self, model: Model, view: View) -> None: ...
 
@@ -58,6 +61,7 @@ class Pipeline:
 
     model: Model = stored("state")
     stage: SceneStage | None = stored("state.stage")  # For a `SceneModel`.
+    stillness: Stillness = stored("stillness")
     frames: int = stored("frames")
     log_odds: Floats = stored("log_odds")  # The last frame's, at the working size.
     mask: Mask = stored("mask")  # The last frame's, before shadows are marked.
@@ -78,7 +82,7 @@ class Pipeline:
         small = shrink(image, factor)
         nothing = np.zeros(small.shape[:2], np.uint8)
         pipeline = cls(
-            *_model_and_stage(method, small),
+            *_start_parts(method, small, factor),
             frames=1,
             log_odds=np.full(small.shape[:2], -_MAX_LOG_ODDS),
             mask=np.zeros(image.shape[:2], np.uint8) if known is None else known.copy(),
@@ -108,6 +112,8 @@ class Pipeline:
         else:
             self.log_odds = np.ascontiguousarray(model.classify(small, view, learning), np.float32)
             method.on_classified(model, view)
+            if frame.held is None:  # The first of two passes takes no time in the recording.
+                learning = self._count_stillness(method, view, learning, rate)
             together(
                 self.mask.shape,
                 lambda: self._draw_mask(frame, held, rate),
@@ -134,7 +140,7 @@ class Pipeline:
         may_restart = self.frames < _REINITIALISATION_FRAMES and cv2.countNonZero(self.unseen)
         if may_restart and (revealed := self.unseen & ~held).any():
             seen = np.where(revealed[..., None] != 0, small, self.aligned_background())
-            self.model, self.stage = _model_and_stage(method, seen)
+            self.model, self.stage, self.stillness = _start_parts(method, seen, self.factor)
             self.unseen &= held
 
     def _follow_scene(self, image: Image, learning: Learning) -> tuple[View, Learning]:
@@ -161,6 +167,19 @@ class Pipeline:
         if view.moving and learning.automatic:
             learning = replace(learning, rate=max(learning.rate, _MOVING_RATE))
         return view, learning
+
+    def _count_stillness(
+        self, method: Method, view: View, learning: Learning, rate: float
+    ) -> Learning:
+        """Count how long the foreground has been still, and say which of it to absorb."""
+        frames = method.absorption_time(rate) if rate != 0 and view.learnable else math.inf
+        if not self.stillness.advance(view, frames):
+            return learning
+        factor = self.model.scene_factor
+        foreground = view.in_model(shrink_mask(mask_of(self.log_odds > 0), factor))
+        if (absorbed := self.stillness.check(view.image, foreground, frames)) is None:
+            return learning
+        return replace(learning, absorbed=absorbed & ~shrink_mask(learning.held, factor))
 
     def _draw_mask(self, frame: Input, held: Mask, rate: float) -> None:
         """Fill `mask` from the log-odds, and learn the background's detail outside it."""
@@ -237,6 +256,15 @@ class Pipeline:
         cv2.copyTo(np.maximum(probability, just_over_half), self.mask, background_side)
         return background_side
 
+    def stationary_frames(self) -> Indices:
+        """(H, W): for how many frames each pixel of `mask` has been still."""
+        counts, factor = self.stillness.counts(), self.stillness.factor
+        if self.stage is not None and not is_identity(pose := self.stage.camera.pose):
+            counts = resampled(counts, enlarged(inverse(pose), 1 / factor), cv2.INTER_NEAREST, 0)
+        factor *= self.factor * self.model.scene_factor
+        full = counts.repeat(factor, 1).repeat(factor, 0)[: len(self.mask), : self.mask.shape[1]]
+        return np.asarray(cv2.copyTo(full, self.mask), np.int32)
+
     # What is done to it between frames.
 
     def rescale(self, gain: float, offset: float) -> None:
@@ -254,8 +282,11 @@ class Pipeline:
         self.model.check()
 
 
-def _model_and_stage(method: Method, image: Image) -> tuple[Model, SceneStage | None]:
+def _start_parts(
+    method: Method, image: Image, factor: int
+) -> tuple[Model, SceneStage | None, Stillness]:
     model = method.create_model(image)
-    if not isinstance(model, SceneModel):
-        return model, None
-    return model, SceneStage.start(shrink(image, model.scene_factor))
+    small = shrink(image, model.scene_factor)
+    stage = SceneStage.start(small) if isinstance(model, SceneModel) else None
+    # At full size, compression and jitter would pass for motion.
+    return model, stage, Stillness.start(small, 2 if factor * model.scene_factor == 1 else 1)

@@ -34,7 +34,7 @@ def translation(x: float, y: float) -> Array:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
-def enlarged(homography: Array, factor: int) -> Array:
+def enlarged(homography: Array, factor: float) -> Array:
     """The same homography for images that are `factor` times as large."""
     if factor == 1:
         return homography
@@ -43,7 +43,7 @@ def enlarged(homography: Array, factor: int) -> Array:
 
 
 @cache
-def _scalings(factor: int) -> tuple[Array, Array]:
+def _scalings(factor: float) -> tuple[Array, Array]:
     to_large = translation((factor - 1) / 2, (factor - 1) / 2) @ np.diag([factor, factor, 1])
     return to_large, inverse(to_large)
 

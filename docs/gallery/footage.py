@@ -45,6 +45,17 @@ def arena():
     return Scene(backdrop, 166, [animal, backdrop.noise()])
 
 
+def bag():
+    """Someone leaves a bag at frame 70, and someone else then passes in front of it."""
+    shape = np.full((16, 22, 4), (30, 40, 120, 255), np.uint8)
+    carried = [(20, -20, GROUND - 20), (65, 160, GROUND - 20), (70, 160, GROUND)]
+    luggage = Actor(Figure((16, 22), lambda _: shape), [*carried, (240, 160, GROUND)])
+    owner = [(20, -20, GROUND), (65, 160, GROUND), (70, 160, GROUND), (115, 340, GROUND)]
+    passer_by = [(150, 340, GROUND + 8), (240, 50, GROUND + 8)]
+    people = [Actor(STREET.person(), path) for path in (owner, passer_by)]
+    return Scene(STREET, 240, [luggage, *people, STREET.noise()])
+
+
 def handheld():
     """A camera that pans to the right and sways, while someone walks."""
 
@@ -80,7 +91,7 @@ def write_video(path, scene, ground_truth=None):
 
 
 def write_all(folder):
-    for scene in (road, arena, handheld):
+    for scene in (road, arena, bag, handheld):
         write_video(folder / f"{scene.__name__}.mp4", scene())
     write_video(folder / "street/video.mp4", street(), folder / "street/groundtruth")
     for name, seed, start in (

@@ -25,6 +25,7 @@ _YOUNG_FRAMES = 5  # Background that was seen in fewer frames may be an object t
 _MAX_AGE_TO_LEARN = 8
 # Each frame as background takes 4 and a sixteenth off the age, so that no age lasts 100 frames.
 _AGE_DECREMENT, _AGE_DECAY_SHIFT = 4, 4
+_MAX_HELD_AGE = 3000  # An outlier that no blob has claimed by then is no object.
 MAX_OUTLIER_AGE = 3
 """Noise and rain are outliers for fewer updates in a row than this."""
 # With this share of the frame in the foreground, for fewer updates than this, something is close
@@ -71,22 +72,23 @@ class UpdatePolicy:
         outliers: Mask,
         no_update: Mask,
         rate: float,
-        absorb_after: int,
+        absorbed: Mask | None,
         rates: Floats,
     ) -> None:
         """Fill (H, W) `rates`, given the background's `rate`.
 
         Objects are not learnt. A blob that is not clearly an object is learnt as background is, so
-        false foreground cannot last. Ghosts, and pixels that have been foreground `absorb_after`
-        times, are replaced at rate 1. Lasting `outliers` outside the blobs are not learnt either:
-        they may be the leading edge of a slow object, which is too thin for the mask at first.
+        false foreground cannot last. Ghosts and `absorbed` pixels are replaced at rate 1. Lasting
+        `outliers` outside the blobs are not learnt either: they may be the leading edge of a slow
+        object, which is too thin for the mask at first.
         """
         share = len(blobs.pixels) / rates.size
         object_score = min(_MIN_OBJECT_SCORE + _OBJECT_SCORE_SLOPE * share, _OBJECT_SCORE_CAP)
         ranks = np.array((_MAX_GHOST_SCORE, object_score)).searchsorted(blobs.scores, "right")
         with_rims = cv2.dilate(blobs.paint(_BLOB_CLASSES.take(ranks)), _RIM)
         counts = self.frames_learnt, self.foreground_age, self.ghost_age
-        _plan(with_rims, outliers, no_update, np.float32(rate), absorb_after, *counts, rates)
+        absorbed = np.zeros_like(no_update) if absorbed is None else absorbed
+        _plan(with_rims, outliers, no_update, np.float32(rate), absorbed, *counts, rates)
 
 
 @kernel
@@ -95,7 +97,7 @@ def _plan(
     outliers: Mask,
     no_update: Mask,
     rate: np.float32,
-    absorb_after: int,
+    absorbed: Mask,
     frames_learnt: Floats,
     foreground_age: Indices,
     ghost_age: Indices,
@@ -109,7 +111,8 @@ def _plan(
             is_outlier = outliers[y, x] != 0
             age = decayed if is_background & (not is_outlier) else age + 1
             as_ghost = ghost_age[y, x] + 1 if kind == _GHOST else 0
-            replace = may_learn & ((age >= absorb_after) | (as_ghost >= _GHOST_FRAMES))
+            is_due = (absorbed[y, x] != 0) | (is_background & is_outlier & (age >= _MAX_HELD_AGE))
+            replace = may_learn & (is_due | (as_ghost >= _GHOST_FRAMES))
             count = frames_learnt[y, x] + (_ONE if may_learn & is_background else _ZERO)
             blob_rate = _ZERO if kind == _OBJECT else rate
             open_rate = (

@@ -108,12 +108,7 @@ class SDAModel(SceneModel):
             if not self.settings.snap:
                 work.covered |= work.foreground
             patches.learn(work.codes, work.covered, alpha)  # Equations 6 and 7.
-        frames = (
-            learning.absorption_time(self.settings.absorbAfter)
-            if self.settings.recover
-            else self.settings.absorbAfter
-        )
-        replaced = pixels.learn(image, view, no_update, alpha, frames)
+        replaced = pixels.learn(image, view, no_update, alpha, learning.absorbed)
         if replaced is not None:
             # A patch waits for the last of its foreground, or the rest would never be replaced.
             work.tilings.touching(no_update | (pixels.mask & ~replaced), work.covered)

@@ -193,7 +193,7 @@ class PixelStage:
         self.luma[:] = images[0][0]
 
     def learn(
-        self, image: Image, view: View, no_update: Mask, rate: float, absorb_after: int
+        self, image: Image, view: View, no_update: Mask, rate: float, absorbed: Mask | None
     ) -> Mask | None:
         """Learn the frame outside the foreground and `no_update`. Return the pixels, if any, that
         were replaced outright: absorbed objects and ghosts."""
@@ -203,7 +203,7 @@ class PixelStage:
         if view.warp is not None:
             seen, hidden = view.in_model(image, HALF, None), _doubled(self.mask, image.shape)
             replace_full_background(self.full_background, seen, hidden, self.model.image, HALF)
-        if not due:
+        if not due and absorbed is None:
             return None
         # What a moving camera follows raises the variance too, and must not pass for leaves.
         varying = mask_of(
@@ -213,8 +213,7 @@ class PixelStage:
             cv2.blur(varying, (_DYNAMIC_WINDOW,) * 2) < round(255 * _DYNAMIC_SHARE)
         )
         outliers = mask_of(comparison.distance > _OUTLIER_DISTANCE) & self.static
-        updates = -(-absorb_after // period)
-        self.policy.plan(work.blobs, outliers, no_update, rate * period, updates, work.rates)
+        self.policy.plan(work.blobs, outliers, no_update, rate * period, absorbed, work.rates)
         self.model.learn(view.image, comparison, work.rates)
         replaced = mask_of(work.rates == 1) if work.rates.max() == 1 else None
         if not view.is_warped:  # A resampled frame has lost its fine detail.

@@ -4,7 +4,7 @@ import weakref
 from typing import ClassVar
 
 from ...kernels.arrays import Image
-from ...subtractor import DOWNSCALE, Parameter, Subtractor
+from ...subtractor import ABSORB_AFTER, DOWNSCALE, Parameter, Subtractor
 from .encoder import FEATURES
 from .model import SDAModel
 from .weights import EncoderChoice
@@ -47,12 +47,7 @@ class SDA(Subtractor[None]):
     )
     snap = Parameter(True, "Snap the vote to the outlines in the frame")
     recover = Parameter(True, "Follow the camera and illumination, and remove ghosts")
-    absorbAfter = Parameter(
-        3000,
-        "Frames after which an object that has stopped becomes background",
-        low=1,
-        high=2**31 - 1,
-    )
+    absorbAfter = ABSORB_AFTER
 
     presets: ClassVar = {
         "paper": {

@@ -183,8 +183,9 @@ class STSHBMModel(STSHBMState):
         work, rates = self.scratch, self.scratch.spare
         if self.settings.update == "guarded":
             outliers = mask_of(work.pixel_evidence > _OUTLIER_EVIDENCE) & self.dynamics.static
-            frames = learning.absorption_time(self.settings.absorbAfter)
-            self.policy.plan(work.blobs, outliers, learning.held, learning.rate, frames, rates)
+            self.policy.plan(
+                work.blobs, outliers, learning.held, learning.rate, learning.absorbed, rates
+            )
         else:
             if self.settings.update == "agreed":
                 chosen = update_rules.agreed(mask_of(work.pixel_evidence > 0), mask)

@@ -4,11 +4,12 @@ Chen, Wei, Yang, Li, Wang and Yang, "Spatiotemporal GMM for Background Subtracti
 Hierarchy", TPAMI 2018. Equation numbers are the paper's; docs/stshbm.md lists what differs.
 """
 
+import math
 import weakref
 from typing import ClassVar
 
 from ...kernels.arrays import Image
-from ...subtractor import DOWNSCALE, Parameter, Subtractor
+from ...subtractor import ABSORB_AFTER, DOWNSCALE, Parameter, Subtractor
 from .hierarchy import Hierarchy
 from .model import STSHBMModel
 
@@ -43,9 +44,7 @@ class STSHBM(Subtractor[None]):
     downscale = DOWNSCALE
     flow = Parameter(True, "Vote over time, along the optical flow", restarts=True)
     hierarchy = Parameter(True, "Use superpixels to recognise dynamic background", restarts=True)
-    absorbAfter = Parameter(
-        3000, "Frames until a stopped object is background (guarded update)", low=1, high=2**30
-    )
+    absorbAfter = ABSORB_AFTER
     update = Parameter(
         "guarded", "Which pixels are learnt", choices=("guarded", "agreed", "neighbour")
     )
@@ -79,6 +78,9 @@ class STSHBM(Subtractor[None]):
         choices=("motion", "colour"),
     )
     smoothEveryScale = Parameter(False, "Smooth at each scale, not only the last", restarts=True)
+
+    def absorption_time(self, rate: float) -> float:
+        return super().absorption_time(rate) if self.update == "guarded" else math.inf
 
     def create_model(self, image: Image) -> STSHBMModel:
         hierarchy, passes = None, 1
