@@ -51,8 +51,9 @@ class Objects:
         shadows = [actor.cast_shadow for actor in casting if actor.shadow]
         return [*self.ground, *shadows, *(actor.appear for actor in figures)]
 
-    def place(self) -> Array:
-        return np.asarray(self.rng.uniform(0.05, 0.95, 2) * self.size[::-1])
+    def place(self, margin: float = 0.05) -> Array:
+        """A random (2,) point, at least the share `margin` of the view from its edges."""
+        return np.asarray(self.rng.uniform(margin, 1 - margin, 2) * self.size[::-1])
 
     @cached_property
     def detailed(self) -> Appearance:
@@ -71,8 +72,8 @@ class Objects:
     def contrasting(self, place: Array, least: float) -> Array:
         """A colour at least `least` grey levels from the backdrop's, in brightness or in hue."""
         rng, behind = self.rng, self.behind(place)
-        sign = np.sign(rng.uniform(50, 205) - behind.mean())  # Mostly where there is room.
-        change = sign + rng.choice([0, 0.1, 0.5, 2]) * rng.standard_normal(3)
+        sign = np.sign(rng.uniform(70, 185) - behind.mean())  # Mostly where there is room.
+        change = sign + rng.choice([0, 0, 0.1, 0.3, 0.5, 2]) * rng.standard_normal(3)
         # Hue counts for less, as sensors and codecs keep less of it.
         visibility = max(abs(change @ (0.11, 0.59, 0.3)), np.ptp(change) / 3)
         change *= log_uniform(rng, least, 220) / visibility

@@ -51,7 +51,7 @@ def followed_object(scene: Objects) -> None:
     """Something that the camera keeps near the middle of the frame from the start."""
     assert scene.camera is not None
     rng, height = scene.rng, round(log_uniform(scene.rng, 40, 170))
-    place = rng.uniform(0.35, 0.65, 2) * scene.size[::-1]
+    place = scene.place(0.35)
     drift = np.column_stack([smooth_curve(rng, scene.frames, 25) * s for s in (14, 5)])
     in_frame = np.column_stack([place + drift, np.ones(scene.frames)])
     points = np.einsum("nij,nj->ni", np.linalg.inv(scene.camera), in_frame)[:, :2]

@@ -24,7 +24,7 @@ from ..shapes import block, carriage, product
 
 def traffic(scene: Objects) -> None:
     """Busy lanes in the sun, whose pixels change as often as those of foliage do."""
-    rng, place, sun = scene.rng, (scene.place() + scene.place()) / 2, sun_on_road(scene.rng)
+    rng, place, sun = scene.rng, scene.place(0.2), sun_on_road(scene.rng)
     length = log_uniform(rng, rng.choice([14, 50]), 220)
     yaw, rise = view = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 1)
     way, across = (rotation(yaw) * [[1], [-np.sin(rise)]]).T
@@ -42,7 +42,7 @@ def traffic(scene: Objects) -> None:
 
 def stream(scene: Objects) -> None:
     """Alike goods, parts or people in file, on ground that does not move."""
-    _goods(scene, scene.place(), _angle(scene), _progress(scene), scene.rng.uniform(0, 150), 20)
+    _goods(scene, scene.place(0.2), _angle(scene), _progress(scene), scene.rng.uniform(0, 150), 35)
 
 
 def belt(scene: Objects) -> None:
@@ -59,7 +59,7 @@ def belt(scene: Objects) -> None:
         material = colour + detail * (rng.uniform(6, 40) / (detail.std() + 1))
     else:  # Rubber, slats or mesh.
         material = colour + (surface(rng, (width, span), colour) - colour) * (kind < 0.85)
-    strip, place = to_image(material), rng.uniform(0.4, 0.6, 2) * size[::-1]
+    strip, place = to_image(material), scene.place(0.4)
     turn = rotation(angle)
 
     def laid(picture: Array, travel: float) -> Array:
@@ -76,7 +76,7 @@ def belt(scene: Objects) -> None:
         cv2.copyTo(laid(loop, progress[frame.index] % span - span - reach), area, frame.image)
 
     scene.ground.append(paint)
-    _goods(scene, place, angle, progress, width, 30 + 2 * float((strip - mean.astype(float)).std()))
+    _goods(scene, place, angle, progress, width, 40 + 2 * float((strip - mean.astype(float)).std()))
 
 
 def _angle(scene: Objects) -> float:
