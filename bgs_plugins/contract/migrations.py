@@ -111,8 +111,13 @@ _FORMAT_1 = {
 }
 
 
+_NEW_IN_CAMERA = "earlier", "travel", "review_frames", "failures", "fixed_frames_left"
+
 _FORMAT_2: dict[str, dict[str, Source]] = {
-    "": {"stillness": None},
+    "": {
+        "stillness": None,
+        **{f"state.stage.camera.{name}": None for name in _NEW_IN_CAMERA},
+    },
     "subsense": {"state.is_grey": lambda read, like: np.zeros_like(like)},
 }
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ..kernels.arrays import Array, Floats, Image, Mask
-from .exposure import WindowStatistics, relit, window_statistics
+from .exposure import WindowStatistics, relit, thumbnail, window_statistics
 
 # A window is textured if its variance exceeds this, in squared grey levels, and the noise's.
 _MIN_TEXTURE = 6
@@ -33,6 +33,7 @@ _RELATED_CORNER_FRACTION = 0.4  # Views that overlap a little have fewer correla
 _RECOLOURED_FRACTION, _MAX_SIMILAR_FRACTION = 0.6, 0.04
 # Beside an object that fills the view, at least this much of the background is identical.
 _MIN_IDENTICAL_FRACTION = 0.025
+_HIDDEN_FRACTION = 0.5  # With fewer correlated, most of the background is hidden.
 _SAME_GROUND_FRACTION = 0.4  # Of all windows. A cover or a cut leaves fewer exactly as they were.
 _LOST_FRACTION = 0.85  # A covered lens flattens all of the texture but a time stamp's.
 _MAX_NEW_TEXTURE = 0.02  # Of all windows: the changing digits of a time stamp.
@@ -104,6 +105,17 @@ def detect_change(
     is_related = _fraction(is_correlated, corners) > _RELATED_CORNER_FRACTION
     is_partly_hidden = _fraction(is_within(_IDENTICAL_ERROR), corners) >= _MIN_IDENTICAL_FRACTION
     return Change.NONE if is_related or is_partly_hidden else Change.VIEW
+
+
+def is_hidden(statistics: WindowStatistics) -> bool:
+    """Whether the frame lacks most of the background's texture, in whatever light."""
+    textured = statistics.background_variance > _MIN_TEXTURE
+    return _fraction(statistics.correlation <= _MIN_CORRELATION, textured) > _HIDDEN_FRACTION
+
+
+def shows(image: Image, earlier: Image) -> bool:
+    """Whether (H, W, 3) `image` has most of the texture of `earlier` in its place."""
+    return not is_hidden(window_statistics(thumbnail(image), thumbnail(earlier)))
 
 
 def _is_corner(image: Image) -> Array:

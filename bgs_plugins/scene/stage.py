@@ -12,7 +12,8 @@ from ..kernels.arrays import Array, Floats, Image, Mask
 from .camera.keyframes import Keyframes
 from .camera.motion import CameraMotion
 from .camera.registration import register
-from .changes import Change, detect_change, mean_difference, recoloured
+from .camera.stillness import MIN_STILL, still_fraction
+from .changes import Change, detect_change, is_hidden, mean_difference, recoloured, shows
 from .exposure import exposure_gain, relit, thumbnail, window_statistics
 from .focus import refocused
 from .view import SceneState, View
@@ -36,9 +37,9 @@ _MIN_CUT_DIFFERENCE, _CUT_RATIO = 12, 1.5
 _CUT_FRAMES = 4  # New colours, or a new view whose frames agree with each other.
 _CORRUPT_FRAMES = 10  # No picture, or frames that agree with nothing.
 _MAX_IGNORED_FRAMES = 20  # Changes of different kinds in a row, none of which lasts.
-# An object that has grown to this share of the frame, and then hides the rest, is no cut. It is
-# foreground, and has this many frames to pass if it is rigid.
-_OCCLUDING_SHARE, _OCCLUSION_FRAMES = 0.5, 50
+# An object that grows to hide the view is no cut. It is foreground until it has been still for this
+# many frames.
+_OCCLUSION_FRAMES = 50
 # Errors of registering a frame to the one before: with more than the first there is parallax, as
 # from a dash camera, and with more than the second nothing relates them.
 _MAX_RIGID_ERROR, _MAX_RELATED_ERROR = 0.35, 0.7
@@ -80,7 +81,9 @@ class SceneStage:
     def check(self) -> None:
         """Raise `InputError` unless a loaded state is a possible one."""
         camera = self.camera
-        poses = np.array([camera.pose, camera.learnt_pose, *self.keyframes.homographies])
+        poses = np.array(
+            [camera.pose, camera.learnt_pose, camera.travel, *self.keyframes.homographies]
+        )
         largest = max(np.abs(each).max() for each in (poses, camera.velocity, camera.last_step))
         if not (largest < _MAX_STORED and np.abs(np.linalg.det(poses)).min() > _MAX_STORED**-2):
             raise InputError("the camera's position is impossible")
@@ -128,9 +131,11 @@ class SceneStage:
             is_suspect = disturbed or self.change or self.unregistered_frames >= _REGISTER_FRAMES
             if is_suspect and not is_active:
                 self.unregistered_frames = 0
-                if (found := self.camera.locate(image, background)) is not None:
-                    pose = found
-                    registered, visible = aligned(image, pose)
+                found = self.camera.locate(image, background)
+                pose = IDENTITY if found is None else found
+                registered, visible = aligned(image, pose)
+                if self.is_occluded and not shows(registered, background):
+                    pose, found, registered, visible = IDENTITY, IDENTITY, image, None
             may_be_blurred = disturbed and visible is None
             if may_be_blurred and (sharp := refocused(image, background, clear)) is not None:
                 image = registered = sharp
@@ -140,7 +145,7 @@ class SceneStage:
                 change = change or Change.VIEW
             if change:
                 return self._changed(change, image, background, foreground, pose, learning)
-            self.change, self.change_frames, self.is_occluded = 0, 0, False
+            self.change, self.change_frames = 0, 0
             if gain is not None:
                 background = relit(background, gain)
                 difference = mean_difference(registered, background, clear)
@@ -153,6 +158,12 @@ class SceneStage:
         view = View(image, gain=gain, disturbed=disturbed)
         if is_active or pose is not IDENTITY:
             view = self._follow(view, background, found, learning, (registered, visible))
+        elif learning:
+            self.camera.rest()
+        if view.moving and learning:
+            self.camera.review(image)
+            if self.camera.fixed_frames_left:
+                return self._restart(image, image)
         if gain is not None and not learning:
             return replace(view, image=relit(view.image, np.reciprocal(gain)), gain=None)
         return view
@@ -176,8 +187,18 @@ class SceneStage:
         change = detect_change(seen, expected, statistics, gain, cells, noise)
         if change is Change.VIEW:  # Open water, too, is unlike its own mean.
             unusual = max(_MIN_CUT_DIFFERENCE, _CUT_RATIO * self.usual_difference)
-            if mean_difference(image, background, visible) < unusual:
+            if (
+                mean_difference(image, background, visible) < unusual
+                or self.camera.fixed_frames_left
+            ):
                 change = Change.NONE
+        if self.camera.is_moving or not is_hidden(statistics):
+            self.is_occluded = False
+        elif change is not Change.FEATURELESS and still_fraction(image, background) > MIN_STILL:
+            # An object leaves part of the background as it was while it comes in. A cut does not.
+            self.is_occluded, change = True, Change.NONE
+        elif self.is_occluded:  # Whatever matches now does so by chance.
+            change, gain = change or Change(self.change), None
         np.copyto(self.last_thumbnail, seen)
         if not change:
             self.noise = noise
@@ -233,11 +254,15 @@ class SceneStage:
         learning: bool,
     ) -> View:
         """The view of a frame that does not show the model's scene."""
-        if not self.change:
-            share = cv2.countNonZero(foreground) / foreground.size
-            self.is_occluded = share > _OCCLUDING_SHARE and not self.camera.is_moving
+        previous = self.last_changed
         self.change_frames = self.change_frames + 1 if change == self.change else 1
-        previous, self.last_changed, self.change = self.last_changed, image.copy(), int(change)
+        # A crowd or a train is foreground for as long as it keeps moving.
+        is_object = self.is_occluded and change is Change.VIEW
+        if is_object and not shows(image, previous):
+            self.change_frames = 1
+        if not is_object or self.change_frames == 1:
+            self.last_changed = image.copy()
+        self.change = int(change)
         undecided = View(image, "changed", learnable=False, ignored=True)
 
         if change is Change.COLOURS:
@@ -251,34 +276,33 @@ class SceneStage:
         waiting = (
             replace(undecided, state="blocked") if is_covered or self.is_occluded else undecided
         )
-        if change is Change.FEATURELESS or self.change_frames < _CUT_FRAMES:
+        needed = _OCCLUSION_FRAMES if self.is_occluded else _CUT_FRAMES
+        if change is Change.FEATURELESS or self.change_frames < needed:
             return waiting
-        error = register(image, previous, IDENTITY).error
-        if self.is_occluded:
-            needed = _OCCLUSION_FRAMES if error < _MAX_RIGID_ERROR else _CORRUPT_FRAMES
-        else:
-            needed = _CUT_FRAMES if error < _MAX_RELATED_ERROR else _CORRUPT_FRAMES
-        if self.change_frames < needed:
+        found = register(image, previous, IDENTITY)
+        if found.error >= _MAX_RELATED_ERROR and self.change_frames < _CORRUPT_FRAMES:
             return waiting
         if not learning:
             return View(image, "changed", learnable=False, disturbed=True)
 
         # The frame before becomes the background. If no motion relates the two, this repeats on
         # every frame that still does not match, and the method sees short-term differences.
-        self._forget_camera()
-        self.is_occluded = False
-        view = View(image, new_background=previous, disturbed=True)
-        if error < _MAX_RELATED_ERROR:
-            self.change, self.change_frames = 0, 0
-        if error > _MAX_RIGID_ERROR:
+        self.camera.add_travel(pose)
+        count, view = self.change_frames, self._restart(image, previous)
+        if found.error >= _MAX_RELATED_ERROR:
+            self.change, self.change_frames = int(change), count
+        if found.error_at_rest > _MAX_RIGID_ERROR:
             self.camera.keep_moving()
         view = self._follow(view, previous, self.camera.locate(image, previous), learning)
         self.has_view_moved = True
         return replace(view, state="moving" if view.moving else "changed")
 
-    def _forget_camera(self) -> None:
-        self.camera = CameraMotion.start(self.last_changed.shape)
+    def _restart(self, image: Image, background: Image) -> View:
+        """Forget the camera's path and any change, and start the model again from `background`."""
+        self.camera.forget_path()
         self.keyframes.ages.fill(-1)
+        self.change, self.change_frames, self.is_occluded, self.has_view_moved = 0, 0, False, True
+        return View(image, "changed", new_background=background, disturbed=True)
 
     def _recolour(
         self, image: Image, background: Image, foreground: Mask, pose: Array, learning: bool
@@ -296,7 +320,4 @@ class SceneStage:
         # Whoever stood there a moment ago is still an object.
         fresh, to_frame = image.copy(), inverse(pose)
         cv2.copyTo(resampled(expected, to_frame), resampled(objects, to_frame), fresh)
-        self._forget_camera()
-        self.has_view_moved = True
-        self.change, self.change_frames = 0, 0
-        return View(image, "changed", new_background=fresh, disturbed=True)
+        return self._restart(image, fresh)

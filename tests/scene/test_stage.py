@@ -1,5 +1,7 @@
 """What the scene stage makes of whole frames, with a model that does only as it is told."""
 
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from bgs_plugins.scene.warping import corner_shifts
 from bgs_plugins.synthetic.textures import smooth_field, to_image
 
 GREY = np.full((*SIZE, 3), 128, np.uint8)
+ROWS, COLUMNS = np.indices(SIZE)
 
 
 class Model:
@@ -40,6 +43,10 @@ class Model:
 
 def states(views):
     return [seen.state for seen in views]
+
+
+def compressed(image):
+    return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], 1)
 
 
 def restarts(views):
@@ -184,6 +191,77 @@ def test_a_river_below_a_still_bank_is_no_camera_motion():
     assert states(Model(river(0, height)).see([later])) == ["normal"]
 
 
+STONES = 120 + 30 * smooth_field(np.random.default_rng(2), (400, 400), 2)
+
+
+def gravel(x, y=0, ripple=0.0, phase=0.0):
+    """A texture that has moved by `x` and `y`, seen through waves of amplitude `ripple`."""
+    across = COLUMNS - x + ripple * np.sin(ROWS / 4 + phase)
+    down = ROWS - y + ripple * np.sin(COLUMNS / 5 + 1.3 * phase)
+    moved = cv2.remap(STONES, *np.float32([across, down]), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+    return to_image(np.dstack([moved] * 3))
+
+
+@pytest.mark.parametrize(
+    ("belt", "velocity", "sigma"),
+    [
+        (np.s_[15:105], (1.5, 0), 1),
+        (np.s_[:100], (-4, 0), 3),
+        (np.s_[:, 30:], (0, 1), 1),
+        (np.s_[:, 15:145], (0, -7), 2),
+    ],
+)
+def test_a_wide_belt_beside_a_still_room_is_no_camera_motion(belt, velocity, sigma):
+    def frame(index):
+        image = cv2.addWeighted(view(), 0.7, np.flip(gravel(50)), 0.3, 0)
+        image[belt] = gravel(*np.multiply(velocity, index))[belt]
+        return compressed(noisy(image, sigma, index))
+
+    assert set(states(Model(frame(0)).see(map(frame, range(1, 25))))) == {"normal"}
+
+
+def test_a_belt_that_was_taken_for_a_pan_is_given_up_when_the_room_shows():
+    frames = [gravel(2 * index) for index in range(110)]
+    for image in frames[10:]:
+        image[:25] = np.flip(gravel(50))[:25]
+    views = Model(frames[0]).see(frames[1:])
+    assert views[8].moving and set(states(views[-20:])) == {"normal"}
+
+
+@pytest.mark.parametrize(("speed", "ripple", "wait"), [(1, 0.6, 35), (2, 1, 35), (2, 1.5, 140)])
+def test_a_rippling_river_that_fills_the_view_is_given_up(speed, ripple, wait):
+    frames = [noisy(gravel(speed * n, 0, ripple, n / 4), 1, n) for n in range(wait + 30)]
+    assert set(states(Model(frames[0]).see(frames[1:])[wait:])) == {"normal"}
+
+
+def bars(image):
+    image[:14] = image[-14:] = 16
+
+
+def time_stamp(image):
+    image[:12, :110] = 0
+    cv2.putText(image, "2024-03-01 12:44:10", (2, 9), 0, 0.3, (255, 255, 255), 1, cv2.LINE_AA)
+
+
+def banner(image):
+    image[-14:] = 230
+    cv2.putText(
+        image, "A long caption across the view", (2, 116), 0, 0.3, (90, 0, 0), 1, cv2.LINE_AA
+    )
+
+
+@pytest.mark.parametrize("overlay", [bars, time_stamp, banner])
+@pytest.mark.parametrize("rest", [0, 110])
+def test_captions_and_bars_do_not_hold_a_moving_camera(overlay, rest):
+    frames = [noisy(gravel(1.5 * n, 0.5 * n), 1, n) for n in range(25)]
+    for image in frames:
+        overlay(image)
+    model = Model(frames[0])
+    model.see([frames[0]] * rest, due=False)
+    views = model.see(frames[1:])
+    assert set(states(views)) == {"moving"} and not restarts(views)
+
+
 def test_more_light_on_a_smooth_road_is_no_camera_motion():
     slope = np.add.outer(np.arange(120), np.arange(160)) / 4
     road = np.dstack([80 + slope + 2 * smooth_field(np.random.default_rng(0), SIZE, 3)] * 3)
@@ -206,9 +284,6 @@ def test_a_covered_lens_stays_blocked_and_the_model_outlasts_it(level):
     views = model.see(noisy(np.full_like(GREY, level), seed=n % 3) for n in range(300))
     assert set(states(views[9:])) == {"blocked"} and not restarts(views)
     assert states(model.see([view()])) == ["normal"] and model.distance(view()) == 0
-
-
-ROWS, COLUMNS = np.indices(SIZE)
 
 
 @pytest.mark.parametrize(
@@ -275,9 +350,32 @@ def test_a_cut_along_the_same_street_is_a_cut():
     assert restarts(Model().see([view(150)] * 6)) == [3]
 
 
-def test_an_object_that_grows_over_the_lens_is_no_cut():
-    views = Model().see([elsewhere()] * 60, foreground=~NOTHING)
-    assert set(states(views[:49])) == {"blocked"} and restarts(views) == [49]
+def passing(texture, speed, length, transposed=False):
+    """Frames in which a strip of `texture` passes close before `view()`, until it has gone."""
+    ground = view().swapaxes(0, 1) if transposed else view()
+    rows, columns = np.indices(ground.shape[:2])
+    for front in range(speed, length + ground.shape[1] + 3 * speed, speed):
+        along = front - columns
+        strip = texture[rows % texture.shape[0], along % texture.shape[1]]
+        image = np.where(((along > 0) & (along < length))[..., None], strip, ground)
+        yield noisy(image.swapaxes(0, 1) if transposed else image, seed=front).copy()
+
+
+@pytest.mark.parametrize(("speed", "transposed"), [(2, False), (9, True), (50, False)])
+def test_a_long_train_is_foreground_and_leaves_the_old_background(speed, transposed):
+    model = Model()
+    views = model.see(
+        passing(elsewhere(), speed, 160 + 70 * speed, transposed), foreground=~NOTHING
+    )
+    assert states(views).count("blocked") >= 70
+    assert set(states(views)) == {"normal", "blocked"} and not restarts(views)
+    assert views[-1].state == "normal" and model.distance(view()) < 1
+
+
+def test_an_object_that_stops_over_the_lens_is_learnt_after_a_while():
+    arriving = list(islice(passing(elsewhere(), 10, 1000), 20))
+    views = Model().see(arriving + [arriving[-1]] * 60, foreground=~NOTHING)
+    assert set(states(views[17:65])) == {"blocked"} and len(restarts(views)) == 1
 
 
 def test_where_no_motion_fits_each_frame_is_compared_with_the_last():

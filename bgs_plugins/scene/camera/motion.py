@@ -25,16 +25,20 @@ from ..warping import (
     translation,
 )
 from .registration import Registration, graininess, register
+from .stillness import MIN_STILL, is_rippling, still_fraction
 
 # Evidence that a camera at rest has moved. In measured footage, water, trees and objects won at
 # most a quarter of the regions, or left a large error; camera motion won more than a third.
 _MIN_MOVED, _MIN_MAJORITY = 0.27, 4
-_MAX_ERROR = 0.75
+_MAX_ERROR, _MAX_JITTER_ERROR = 0.75, 0.6
 # Flowing water can fill the view and win the vote. But it deforms, and its best regions keep an
 # error of 0.25 to 0.4, where rigid scenes have 0.1 to 0.2. Noise raises both, with the graininess.
 _MAX_RIGID_ERROR, _CLEAN_GRAININESS, _ERROR_PER_GRAININESS = 0.24, 0.62, 0.45
-# A shear can follow a river and leave its bank alone. The bank then fits twice as well.
-_MAX_MOVED_RATIO, _SURELY_RIGID_ERROR = 1.6, 0.15
+_LONG_REST_FRAMES = 100  # After these, half as much stillness proves a camera to be fixed.
+# A moving camera's view is compared with that of a few frames before, at its start and then at
+# intervals. After several more failures than passes, the motion is not the camera's, and is
+# ignored for as long as a model takes to learn it.
+_REVIEW_FRAMES, _REVIEW_INTERVAL, _MAX_FAILURES, _FIXED_FRAMES = 5, 60, 3, 100
 # A camera that has lately moved needs only a fit that is better than chance.
 _MAX_TRACKING_ERROR, _MIN_IMPROVEMENT = 0.85, 0.95
 _MIN_SHIFT = 0.3  # Pixels. Resampling for less would blur more than it aligns.
@@ -57,6 +61,11 @@ class CameraMotion:
     observed: Mask = stored("observed")  # (H, W): the model's pixels that have been in a frame.
     velocity: Array = stored("velocity")  # (4, 2): running mean of the corners' steps.
     last_step: Array = stored("last_step")  # (2,): their mean step to the last frame.
+    earlier: Image = stored("earlier")  # (H, W, 3): the frame that the next review looks back to.
+    travel: Array = stored("travel")  # (3, 3), from its pixels to the last frame's.
+    review_frames: int = stored("review_frames", default=0)  # Since that frame.
+    failures: int = stored("failures", default=0)
+    fixed_frames_left: int = stored("fixed_frames_left", default=0)
     speed: float = stored("speed", default=0.0)  # Running mean of the lengths of those steps.
     straight_frames: int = stored("straight_frames", default=0)
     resting_frames: int = stored("resting_frames", default=_REST_FRAMES)
@@ -65,8 +74,9 @@ class CameraMotion:
     @classmethod
     def start(cls, shape: tuple[int, ...]) -> Self:
         """A camera at rest, for images of `shape`."""
-        observed = np.full(shape[:2], 255, np.uint8)
-        return cls(np.eye(3), np.eye(3), observed, np.zeros((4, 2)), np.zeros(2))
+        observed, earlier = np.full(shape[:2], 255, np.uint8), np.zeros(shape, np.uint8)
+        velocity, step = np.zeros((4, 2)), np.zeros(2)
+        return cls(np.eye(3), np.eye(3), observed, velocity, step, earlier, np.eye(3))
 
     @property
     def is_moving(self) -> bool:
@@ -83,16 +93,42 @@ class CameraMotion:
 
         Nothing changes until the pose is passed to `follow`.
         """
+        if self.fixed_frames_left:
+            return IDENTITY
         is_travelling = self.straight_frames > 0 or self.is_moving
         guess = translation(*self.last_step) @ self.pose if is_travelling else self.pose
         is_jittering = self.is_active and not is_travelling
         found = register(image, background, guess, self.is_moving, is_jittering)
-        if is_jittering and found.error > _MAX_ERROR:  # It may have been knocked further.
+        if is_jittering and found.error > _MAX_JITTER_ERROR:  # It may have been knocked further.
             found = register(image, background, guess)
         if not (_continues(found) if self.is_active else _begins(found, image)):
             return None if self.is_moving and found.error_at_rest > _MAX_ERROR else IDENTITY
-        shift = np.abs(corner_shifts(found.homography, image.shape)).max()
-        return found.homography if shift > _MIN_SHIFT else IDENTITY
+        if np.abs(corner_shifts(found.homography, image.shape)).max() <= _MIN_SHIFT:
+            return IDENTITY
+        # Jitter is not tested on every frame, as a belt does not shake.
+        if not self.is_moving and (self.straight_frames or self.resting_frames):
+            needed = MIN_STILL / (1 + (self.resting_frames >= _LONG_REST_FRAMES))
+            if still_fraction(image, background, found.homography) > needed:
+                return IDENTITY
+        return found.homography
+
+    def rest(self) -> None:
+        """Count a frame in which the camera stayed where it was."""
+        self.resting_frames = min(self.resting_frames + 1, _LONG_REST_FRAMES)
+        self.fixed_frames_left = max(self.fixed_frames_left - 1, 0)
+        self.review_frames = self.failures = 0
+
+    def review(self, image: Image) -> None:
+        """After `follow`, test whether the motion up to (H, W, 3) `image` was the camera's own."""
+        if self.review_frames == _REVIEW_FRAMES:
+            views = image, self.earlier, self.travel
+            has_failed = still_fraction(*views) > MIN_STILL or is_rippling(*views)
+            self.failures = self.failures + 1 if has_failed else max(self.failures - 1, 0)
+            self.review_frames = 0 if self.failures else -_REVIEW_INTERVAL
+            self.fixed_frames_left = _FIXED_FRAMES if self.failures == _MAX_FAILURES else 0
+        if self.review_frames == 0:
+            self.earlier, self.travel = image.copy(), np.eye(3)
+        self.review_frames += 1
 
     def follow(self, pose: Array | None, learning: bool) -> tuple[Array, Mask] | None:
         """Take `pose` for the camera's. Return how the model must move, and what that uncovers."""
@@ -102,6 +138,7 @@ class CameraMotion:
         else:
             self._update_path(pose)
         offsets, side = corner_shifts(pose, shape), min(shape)
+        self.add_travel(pose)
         self.pose = np.array(pose)
         if not learning:
             return None
@@ -123,6 +160,17 @@ class CameraMotion:
         self.observed = kept | coverage(self.pose, shape)
         return move, ~kept
 
+    def add_travel(self, pose: Array) -> None:
+        """Note the step to `pose` for the next review."""
+        if self.review_frames > 0:
+            self.travel = pose @ inverse(self.pose) @ self.travel
+
+    def forget_path(self) -> None:
+        """Be at rest before a new model. A review that is under way continues."""
+        self.pose, self.learnt_pose, self.observed[:] = np.eye(3), np.eye(3), 255
+        self.moving_frames_left, self.straight_frames, self.resting_frames = 0, 0, _REST_FRAMES
+        self.speed, self.velocity[:], self.last_step[:] = 0.0, 0, 0
+
     def keep_moving(self) -> None:
         """Count the camera as moving, although its motion cannot be measured."""
         self.moving_frames_left, self.resting_frames = _TURNING_FRAMES, 0
@@ -139,8 +187,8 @@ class CameraMotion:
         is_straight = _mean_length(self.velocity) > _MIN_STRAIGHTNESS * self.speed
         has_stepped = step > _REST_STEP
         self.straight_frames = self.straight_frames + 1 if has_stepped and is_straight else 0
-        self.resting_frames = 0 if has_stepped else min(self.resting_frames + 1, _REST_FRAMES)
-        if self.resting_frames == _REST_FRAMES:
+        self.resting_frames = 0 if has_stepped else self.resting_frames + 1
+        if self.resting_frames >= _REST_FRAMES:
             self.moving_frames_left, self.speed, self.velocity[:] = 0, 0.0, 0
         elif self.straight_frames >= _MOVING_FRAMES and (has_travelled or self.is_moving):
             self.moving_frames_left = _TURNING_FRAMES
@@ -155,8 +203,6 @@ def _mean_length(vectors: Array) -> float:
 def _begins(found: Registration, image: Image) -> bool:
     """Whether `found` proves that a camera at rest has moved."""
     if found.moved < max(_MIN_MOVED, _MIN_MAJORITY * found.stayed) or found.error > _MAX_ERROR:
-        return False
-    if found.best_moved_error > max(_MAX_MOVED_RATIO * found.best_error, _SURELY_RIGID_ERROR):
         return False
     noise = max(graininess(image) - _CLEAN_GRAININESS, 0)
     return found.best_moved_error < _MAX_RIGID_ERROR + _ERROR_PER_GRAININESS * noise

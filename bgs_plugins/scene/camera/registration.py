@@ -153,7 +153,7 @@ def register(
     homography = guess
     for level, greys in reversed(list(enumerate(levels))):
         edges, landmarks = _edges(greys[0], gain), _Landmarks.of(_edges(greys[1], 1))
-        scale = np.array([[1, 1, 2.0**-level], [1, 1, 2.0**-level], [2**level, 2**level, 1]])
+        scale = _scale(level)
         # The outermost pixels are smoothed with their own mirror image, and would bias the fit.
         seen = np.full(edges.shape, _OUTSIDE, np.float32)
         seen[1:-1, 1:-1] = edges[1:-1, 1:-1]
@@ -168,11 +168,23 @@ def register(
     return Registration(homography, *_evidence(*judged))
 
 
+def evidence_grey(image: Image) -> tuple[Array, Array]:
+    """(H, W, 3) `image` in grey at the size at which fits are judged, and its `_scale`."""
+    grey, level = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 0
+    while min(grey.shape) > _EVIDENCE_SIDE:
+        grey, level = cv2.pyrDown(grey), level + 1
+    return grey, _scale(level)
+
+
+@cache
+def _scale(level: int) -> Array:
+    """The factor on each entry of a homography, for images that were halved `level` times."""
+    return np.array([[1, 1, 2.0**-level], [1, 1, 2.0**-level], [2**level, 2**level, 1]])
+
+
 def graininess(image: Image) -> float:
     """The finest detail of `image` over its edges: about 0.5 if it is clean, and 2 for noise."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    while min(grey.shape) > _EVIDENCE_SIDE:
-        grey = cv2.pyrDown(grey)
+    grey, _ = evidence_grey(image)
     grain = cv2.norm(grey, cv2.GaussianBlur(grey, (3, 3), 0), cv2.NORM_L1)
     return grain / (cv2.norm(_edges(grey, 1), np.full_like(grey, _NO_EDGE), cv2.NORM_L1) + 1)
 
