@@ -69,7 +69,7 @@ class PortableMethod:
 
     @property
     def name(self) -> str:
-        return str(self.spec)
+        return self.spec.label
 
     def install(self) -> None:
         """Make the method's name known in this process."""

@@ -1,4 +1,4 @@
-"""A method with its parameters, as it is typed: `name` or `name:key=value,key=value`."""
+"""A method with its parameters, as it is typed: `[label=]name[:key=value,key=value]`."""
 
 import ast
 import itertools
@@ -25,6 +25,12 @@ class Spec:
 
     name: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    own_label: str = ""
+
+    @property
+    def label(self) -> str:
+        """Its name in tables and charts."""
+        return self.own_label or str(self)
 
     def create(self) -> Any:
         """Build the subtractor."""
@@ -43,8 +49,10 @@ def parse_sweep(text: str) -> list[Spec]:
     if not isinstance(text, str):
         raise InputError(f"a method is given by its name, not as {text!r}; register it first")
     name, _, settings = (part.strip() for part in text.partition(":"))
-    if not name or set(name) & set(",="):
-        raise InputError(f"write a method as name or name:key=value,key=value, not {text!r}")
+    label, _, name = (part.strip() for part in name.rpartition("="))
+    # In `mog2,history=5` or `mog2 history=5`, the colon is missing.
+    if not name or set(label + name) & set(",=") or (label and name[0].isdigit()):
+        raise InputError(f"write a method as name or [label=]name:key=value,..., not {text!r}")
     # Values are kept by their repr, so that a repeat is dropped while 1 and True stay apart.
     grid: dict[str, dict[str, Any]] = {}
     for setting in filter(str.strip, _SETTING.findall(settings)):
@@ -59,7 +67,12 @@ def parse_sweep(text: str) -> list[Spec]:
     if (size := math.prod(map(len, grid.values()))) > MAX_SWEEP:
         raise InputError(f"the sweep of {name} has {size:,} combinations; the limit is {MAX_SWEEP}")
     combinations = itertools.product(*(values.values() for values in grid.values()))
-    return [Spec(name, dict(zip(grid, values, strict=True))) for values in combinations]
+    specs = []
+    for values in combinations:
+        parameters = dict(zip(grid, values, strict=True))
+        swept = {key: value for key, value in parameters.items() if len(grid[key]) > 1}
+        specs.append(Spec(name, parameters, label and str(Spec(label, swept))))
+    return specs
 
 
 def parse_spec(text: str) -> Spec:

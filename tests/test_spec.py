@@ -33,6 +33,9 @@ def test_repeated_keys_give_every_combination_in_the_order_typed():
     [
         ("", "name:key=value"),
         ("sda,mog2", "name:key=value"),
+        ("sda,C=3", "name:key=value"),
+        ("sda C=3", "name:key=value"),
+        ("ours=", "name:key=value"),
         ("sda:C", "not key=value"),
         ("sda:C=", "not key=value"),
         ("sda:C=3,5", "repeat it"),
@@ -42,6 +45,20 @@ def test_repeated_keys_give_every_combination_in_the_order_typed():
 def test_mistakes_name_their_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_spec(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("sda:C=3", ["sda:C=3"]),
+        ("Ours (é) = sda:C=3", ["Ours (é)"]),
+        ("ours=sda:C=3,M=1,M=4", ["ours:M=1", "ours:M=4"]),
+    ],
+)
+def test_a_label_names_a_method_with_only_the_keys_that_are_swept(text, labels):
+    specs = parse_sweep(text)
+    assert [spec.label for spec in specs] == labels
+    assert {(spec.name, spec.parameters["C"]) for spec in specs} == {("sda", 3)}
 
 
 def test_a_sweep_past_the_limit_is_refused_before_it_is_built():

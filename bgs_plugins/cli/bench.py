@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .compare import method_option
 from .printing import print_table, wide_console
 from .progress import announcing_compilation, progress, say
 
@@ -16,14 +17,7 @@ def bench(
             metavar="[VIDEO]", help="A video or a folder of frames.  [default: a generated street]"
         ),
     ] = None,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="name or name:key=value,... A repeated key is swept.  [default: all of ours, "
-            "and bgslibrary.SuBSENSE up to 640x480 if it is installed]",
-        ),
-    ] = None,
+    method: Annotated[list[str] | None, method_option("all of ours")] = None,
     size: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,7 +31,7 @@ def bench(
     ] = 250,
     threads: Annotated[
         list[int] | None,
-        typer.Option(metavar="N", min=1, max=256, help="Threads for a stream.  [default: 1]"),
+        typer.Option(metavar="N", min=-1, max=256, help="Threads, or -1 for all.  [default: 1]"),
     ] = None,
     streams: Annotated[
         list[int] | None,
@@ -58,6 +52,10 @@ def bench(
             "[default: mask]",
         ),
     ] = None,
+    camera: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="fixed, or moving to pan the frames.  [default: fixed]"),
+    ] = None,
     memory: Annotated[bool, typer.Option(help="Measure peak memory, in a fresh process.")] = True,
     save_load: Annotated[
         bool, typer.Option("--save-load", help="Also time saving and loading the model.")
@@ -76,7 +74,7 @@ def bench(
 ) -> None:
     """Time methods in turn with OpenCV's MOG2.
 
-    Repeat --method, --size, --threads, --streams, --layout or --output to compare their values.
+    Repeat --method, --size, --camera, --threads, --streams, --layout or --output to compare values.
     """
     from ..contract.atomic import write_whole
     from ..contract.errors import InputError
@@ -85,6 +83,7 @@ def bench(
     from ..evaluation.jobs.job import describe_machine
     from ..evaluation.report import formats
     from ..media.reader import read
+    from ..registry import OWN_METHODS
     from ..spec import parse_sweep
 
     if out and out.suffix.lower() not in (".csv", ".md"):
@@ -96,11 +95,11 @@ def bench(
     # As an absolute path, a name cannot be taken for a camera, which could not be played again.
     footage = Footage(read(video.absolute()) if video else None, frames)
     sizes = [parse_size(text) for text in size] if size else [footage.own_size()]
-    specs = [spec for text in method or () for spec in parse_sweep(text)]
+    specs = [spec for text in method or OWN_METHODS for spec in parse_sweep(text)]
+    cameras = camera or ["fixed"]
     conditions = benchmark.conditions(
-        sizes, layout or ["bgr"], output or ["mask"], threads or [1], streams or [1]
+        sizes, layout or ["bgr"], output or ["mask"], threads or [1], streams or [1], cameras
     )
-    specs = specs or benchmark.default_methods(sizes)
     plan = benchmark.Benchmark(specs, footage, conditions, cpu_time, memory, save_load, start_up)
     for spec in specs:
         spec.create()  # A mistake shows before anything is printed.
@@ -110,10 +109,10 @@ def bench(
     console.print(f"{name}; {describe_machine()}\n")
     records, tables = [], []
     with announcing_compilation(), progress("Timing", footage.count * len(conditions)) as bar:
-        for condition, found in plan.run(bar.advance):
+        for table, found in plan.run(bar.advance):
             records += found
-            tables.append(plan.table(condition, found))
-            print_table(tables[-1])
+            tables.append(table)
+            print_table(table)
             console.print()
     console.print(tables[-1].note)
     if start_up:

@@ -12,6 +12,13 @@ from .progress import progress, say
 if TYPE_CHECKING:
     from ..evaluation.results import Cell
 
+
+def method_option(default: str) -> Any:
+    """The `--method` of a command that takes several."""
+    form = "[label=]name[:key=value,...]. A repeated key is swept. Repeat for more methods."
+    return typer.Option("--method", metavar="SPEC", help=f"{form}  [default: {default}]")
+
+
 Dataset = Annotated[
     Path,
     typer.Argument(
@@ -52,14 +59,7 @@ Jobs = Annotated[
 
 def compare(
     dataset: Dataset,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="name or name:key=value,... A repeated key is swept. Repeat for more methods.  "
-            "[default: robust, sda, stshbm, mog2]",
-        ),
-    ] = None,
+    methods: Annotated[list[str] | None, method_option("robust, sda, stshbm, mog2")] = None,
     noise: NoiseLevels = None,
     two_pass: Annotated[
         bool,
@@ -70,8 +70,9 @@ def compare(
         ),
     ] = False,
     out: Out = None,
-    plugin: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE.py", help="Add the methods of this file.")
+    plugins: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin", metavar="FILE.py", help="Add the methods of this file."),
     ] = None,
     results: Annotated[
         list[str] | None,
@@ -93,23 +94,7 @@ def compare(
     ] = 300,
 ) -> None:
     """Score methods on labelled video, clean and with noise."""
-    run_and_print(
-        dataset,
-        out,
-        methods=method or None,
-        noise=noise or (),
-        two_pass=two_pass,
-        report_frames=report_frames,
-        plugins=plugin or (),
-        results=results or (),
-        save_masks=save_masks,
-        truth=truth,
-        first_frame=first_frame,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        timeout=timeout,
-    )
+    run_and_print(**locals())
 
 
 def run_and_print(dataset: Path, out: Path | None, **options: Any) -> None:
@@ -117,6 +102,7 @@ def run_and_print(dataset: Path, out: Path | None, **options: Any) -> None:
     from ..evaluation import comparison
     from ..evaluation.report import tables
 
+    options = {name: value for name, value in options.items() if value is not None}
     try:
         with progress("Scoring") as bar:
             found = comparison.compare(dataset, out=out, progress=bar, on_cell=_announce, **options)
@@ -139,14 +125,13 @@ def run_and_print(dataset: Path, out: Path | None, **options: Any) -> None:
 def _announce(cell: "Cell") -> None:
     """A line for each failure, and for each job where there is no bar to show progress."""
     from ..evaluation.report.formats import printable
+    from ..evaluation.report.tables import HEADLINES
 
     place = f"{cell.method} on {cell.sequence.name}"
     place += f" at noise {cell.noise}" if cell.noise.level else ""
     if cell.finished is None:
         say(printable(f"{place} failed: {cell.error}"))
     elif not cell.was_saved and not sys.stderr.isatty():
-        names = {"f_measure": "F", "empty_fpr": "FPR", "object_recall": "object recall"}
-        names["false_blobs_per_frame"] = "false blobs per frame"
-        values = {name: cell.record[key] for key, name in names.items()}
-        text = ", ".join(f"{name} = {v:.4f}" for name, v in values.items() if v is not None)
+        values = ((column.heading, cell.record[key]) for key, column in HEADLINES.items())
+        text = ", ".join(f"{name} = {value:.4f}" for name, value in values if value is not None)
         say(printable(f"{place}: {text}"))

@@ -5,17 +5,13 @@ from typing import Annotated
 
 import typer
 
+from .compare import method_option
 from .printing import print_table
 from .progress import announcing_compilation, progress, say
 
 
 def demo(
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC", help="Repeat for more methods.  [default: robust, mog2, knn, gsoc]"
-        ),
-    ] = None,
+    method: Annotated[list[str] | None, method_option("robust, mog2, knn, gsoc")] = None,
     noise: Annotated[
         float,
         typer.Option(metavar="SIGMA", help="Gaussian noise, as a share of the range of values."),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from ..evaluation.report.tables import Table
+    from ..evaluation.report.table import Table
 
 
 def wide_console() -> "Console":

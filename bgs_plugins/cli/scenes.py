@@ -5,17 +5,14 @@ from typing import Annotated
 
 import typer
 
+from .compare import method_option
 from .printing import wide_console
 from .progress import announcing_compilation, progress
 
 
 def scenes(
     method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC",
-            help="Repeat for more methods.  [default: robust, sda, stshbm, mog2, knn, gsoc]",
-        ),
+        list[str] | None, method_option("robust, sda, stshbm, mog2, knn, gsoc")
     ] = None,
     backdrop: Annotated[
         list[Path] | None,
@@ -42,7 +39,7 @@ def scenes(
     specs = chosen_specs(method)
     for spec in specs:
         spec.create()  # A mistake in the last must not wait for the first to finish.
-    runners = {str(spec): [SceneRunner(spec.create, each) for each in backdrops] for spec in specs}
+    runners = {spec.label: [SceneRunner(spec.create, one) for one in backdrops] for spec in specs}
     with announcing_compilation(), progress("Playing", unit="rows") as bar:
         heading, *rows = (street_table if street else hard_table)(runners, bar)
 

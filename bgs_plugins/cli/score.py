@@ -4,21 +4,11 @@ from typing import Annotated
 
 import typer
 
-from .compare import (
-    Dataset,
-    FirstFrame,
-    Jobs,
-    NoiseLevels,
-    Out,
-    ReportFrames,
-    Seed,
-    Truth,
-    run_and_print,
-)
+from . import compare as common
 
 
 def score(
-    dataset: Dataset,
+    dataset: common.Dataset,
     results: Annotated[
         list[str],
         typer.Argument(
@@ -26,24 +16,13 @@ def score(
             help="A folder of masks, as category/sequence/bin000001.png. NAME=DIR names it.",
         ),
     ],
-    noise: NoiseLevels = None,
-    out: Out = None,
-    report_frames: ReportFrames = True,
-    truth: Truth = None,
-    first_frame: FirstFrame = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
+    noise: common.NoiseLevels = None,
+    out: common.Out = None,
+    report_frames: common.ReportFrames = True,
+    truth: common.Truth = None,
+    first_frame: common.FirstFrame = None,
+    seed: common.Seed = 0,
+    jobs: common.Jobs = None,
 ) -> None:
     """Score masks that another program wrote."""
-    run_and_print(
-        dataset,
-        out,
-        methods=(),
-        results=results,
-        noise=noise or (),
-        report_frames=report_frames,
-        seed=seed,
-        truth=truth,
-        first_frame=first_frame,
-        jobs=jobs,
-    )
+    common.run_and_print(**locals(), methods=())

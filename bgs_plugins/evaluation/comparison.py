@@ -20,6 +20,10 @@ from .jobs.job import Finished, Job, check_sequences, inputs_digest
 from .jobs.output_folder import OutputFolder
 from .jobs.planning import PathLike, Results, as_list
 from .noise import Noise
+from .report.formats import as_csv, as_latex, as_markdown
+from .report.notebook import NotebookComparison
+from .report.page import as_html
+from .report.tables import printed_tables
 from .results import Cell, Comparison, Setup
 
 DEFAULT_METHODS = ("robust", "sda", "stshbm", "mog2")
@@ -70,8 +74,10 @@ def compare(
             raise InputError(f"reading {dataset} failed: {failure.args[0]}") from None
 
         planned, failures = planning.method_jobs(chosen, noises, sequences, two_pass, pool)
-        if two_pass:
-            _warn_of_one_pass([job for job in planned if job.candidate.name not in failures])
+        one_pass = {job.candidate.name for job in planned if not job.two_pass} - set(failures)
+        if two_pass and (listed := ", ".join(sorted(one_pass))):
+            message = f"without an initialize method, these run in one pass: {listed}"
+            warnings.warn(message, stacklevel=2)
         if output and save_masks:
             planned = [replace(job, masks_folder=output.masks_folder(job)) for job in planned]
         planned += planning.mask_jobs(folders, noises, sequences)
@@ -96,11 +102,14 @@ def compare(
     if any(method.pickled for method in chosen):
         command += "  # Add --plugin, with a file that registers the program's own methods."
     setup = Setup(Path(dataset).resolve().name, command, two_pass, report_frames)
-    comparison = Comparison(cells, setup)
-    if output:
-        from .report.outputs import write_outputs
-
-        write_outputs(comparison, output)
+    comparison = NotebookComparison(cells, setup)
+    if output:  # The records come first, since everything else can be made again from them.
+        output.write("results.csv", as_csv(comparison))
+        output.write("summary.csv", as_csv(comparison.summary))
+        tables = list(printed_tables(comparison))
+        output.write("tables.md", as_markdown(tables))
+        output.write("tables.tex", as_latex(tables))
+        output.write("report.html", as_html(comparison))
     return comparison
 
 
@@ -108,14 +117,6 @@ def score(dataset: PathLike, results: Results, **options: Any) -> Comparison:
     """Score masks that other programs wrote. `results` is one folder, several, or folders by
     name. The other arguments and the records are those of `compare`."""
     return compare(dataset, (), results=results, **options)
-
-
-def _warn_of_one_pass(jobs: list[Job]) -> None:
-    if names := dict.fromkeys(job.candidate.name for job in jobs if not job.two_pass):
-        listed = ", ".join(names)
-        warnings.warn(
-            f"without an initialize method, these run in one pass: {listed}", stacklevel=3
-        )
 
 
 def _command_line(arguments: list[PathLike], **options: Any) -> str:
@@ -144,15 +145,16 @@ def _run(
         place = job.candidate.name, job.identity, job.sequence, job.noise
         passes = None if job.result_files else 1 + job.two_pass
         if isinstance(result, Failure):
-            reason, log = result.args
-            cells[index] = Cell(*place, None, reason, log, passes=passes)
+            cells[index] = Cell(*place, None, result.args[0], result.args[1], passes=passes)
         else:
             cells[index] = Cell(*place, result, was_saved=was_saved, passes=passes)
         on_cell(cells[index])
 
-    keys = _keys(jobs) if output else []
     if output:
         output.open()
+        sequences = {job.sequence.name: job.sequence for job in jobs}
+        inputs = {name: inputs_digest(sequence) for name, sequence in sequences.items()}
+        keys = [job.key(inputs[job.sequence.name]) for job in jobs]
     for index, job in enumerate(jobs):
         if job.candidate.name in failures:
             record(index, failures[job.candidate.name])
@@ -167,9 +169,3 @@ def _run(
             output.save(keys[index], jobs[index], result)
         record(index, result)
     return [cells[index] for index in range(len(jobs))]
-
-
-def _keys(jobs: list[Job]) -> list[str]:
-    sequences = {job.sequence.name: job.sequence for job in jobs}
-    inputs = {name: inputs_digest(sequence) for name, sequence in sequences.items()}
-    return [job.key(inputs[job.sequence.name]) for job in jobs]

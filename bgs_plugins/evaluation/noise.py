@@ -53,6 +53,10 @@ class Noise:
     def __str__(self) -> str:
         return f"{self.level:.10g}" if self.kind == "gaussian" else f"{self.kind}:{self.level:.10g}"
 
+    @property
+    def label(self) -> str:
+        return f"noise {self}" if self.level else "no noise"
+
     def apply(self, frame: Array, number: int) -> Array:
         """Return the 8-bit `frame`, which has this `number` in its sequence, with noise."""
         if not self.level:

@@ -1,23 +1,38 @@
-"""A comparison's results: a cell for each job, and the flat record that stands for it."""
+"""A comparison's results: a cell and a record for each job, with means, intervals and ranks."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import inf
-from typing import Any, TypeAlias
+from statistics import fmean
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from ..kernels.arrays import Array
 from .datasets.sequence import Sequence
 from .jobs.candidates import Identity
 from .jobs.job import Finished
 from .noise import Noise
+from .scoring.accumulator import Segment
 from .scoring.metrics import MEASURES, Counts, threshold_counts
 
 Record: TypeAlias = dict[str, Any]
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 _ALL_WRONG = Counts(fp=1, fn=1)
 _NEED_FOREGROUND = ("recall", "fnr", "precision", "f_measure", "f_per_frame", "best_f")
+_RESAMPLES = 2000
+# What orders the methods, with the sign that puts the best first. A later one breaks ties.
+_ORDER = {
+    "mean_f": -1,
+    "object_recall": -1,
+    "false_blobs_per_frame": 1,
+    "empty_fpr": 1,
+    "failed": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,10 @@ class Cell:
     """Whether an earlier run did the work."""
     passes: int | None = 1
     """2 if the method was initialized from the whole sequence. None for saved masks."""
+
+    @property
+    def segments(self) -> list[Segment]:
+        return self.finished["scores"]["segments"] if self.finished else []
 
     @cached_property
     def curve(self) -> list[Counts]:
@@ -66,7 +85,7 @@ class Cell:
             "method": self.method,
             "category": self.sequence.category,
             "sequence": self.sequence.name,
-            "noise": noise_value(self.noise),
+            "noise": self.noise.level if self.noise.kind == "gaussian" else str(self.noise),
             "frames": frames,
             **by_pixel,
             "ms_per_frame": scores and scores["ms_per_frame"],
@@ -97,29 +116,107 @@ class Comparison(list[Record]):
     def __init__(self, cells: Iterable[Cell], setup: Setup | None = None) -> None:
         self.cells, self.setup = list(cells), setup or Setup()
         super().__init__(dict(cell.record) for cell in self.cells)
+        self.summary = summarise(self.cells)
+        """One record for each noise level and method, the best first, as in `summary.csv`."""
 
     def label(self, method: str) -> str:
         """A method's name in tables. It says so if the method could not make both passes."""
-        return f"{method} (one pass)" if method in self._in_one_pass else method
-
-    @cached_property
-    def _in_one_pass(self) -> set[str]:
-        return {cell.method for cell in self.cells if self.setup.two_pass and cell.passes == 1}
-
-    def _repr_html_(self) -> str:
-        """How a notebook shows it: the ranking, and a frame of each sequence."""
-        from .report.notebook import as_notebook_html
-
-        return as_notebook_html(self)
-
-    @cached_property
-    def summary(self) -> list[Record]:
-        """One record for each noise level and method, the best first, as in `summary.csv`."""
-        from .scoring.summary import summarise
-
-        return summarise(self.cells)
+        is_short = any(cell.method == method and cell.passes == 1 for cell in self.cells)
+        return f"{method} (one pass)" if self.setup.two_pass and is_short else method
 
 
-def noise_value(noise: Noise) -> float | str:
-    """Gaussian noise as its sigma, and other kinds as text, so that no two levels are equal."""
-    return noise.level if noise.kind == "gaussian" else str(noise)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items that share each value of `key`, in the order of their first appearance."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def summarise(cells: list[Cell]) -> list[Record]:
+    """One record for each noise level and method. Within a level the best is first."""
+    rank_of = ranks(cells)
+    records = []
+    for level in grouped(cells, lambda cell: cell.noise).values():
+        rows = [_summary(own, rank_of) for own in grouped(level, lambda c: c.method).values()]
+        records += sorted(rows, key=lambda row: standing([row]))
+    return records
+
+
+def standing(rows: list[Record]) -> list[float]:
+    """A key that sorts methods from best to worst, given the summary rows of one."""
+    return [sum(sign * (row[name] or 0) for row in rows) for name, sign in _ORDER.items()]
+
+
+def measured(cells: Iterable[Cell], name: str) -> list[Cell]:
+    """The cells whose ground truth defines this measure."""
+    return [cell for cell in cells if cell.record[name] is not None]
+
+
+def ranks(cells: list[Cell]) -> dict[int, float]:
+    """By `id` of each cell, its rank in per-frame F among the methods. Ties share the mean rank."""
+    found: dict[int, float] = {}
+    ranked = measured(cells, "f_per_frame")
+    for competitors in grouped(ranked, lambda cell: (cell.noise, cell.sequence.name)).values():
+        scores = np.array([c.record["f_per_frame"] if c.finished else -1 for c in competitors])
+        for cell, own in zip(competitors, scores, strict=True):
+            found[id(cell)] = float(np.sum(scores > own) + (np.sum(scores == own) + 1) / 2)
+    return found
+
+
+def _summary(cells: list[Cell], rank_of: dict[int, float]) -> Record:
+    def mean(name: str, by_category: bool = False) -> float | None:
+        own = measured(cells, name)
+        # CDnet averages within each category first, so that each category weighs the same.
+        sizes = Counter(cell.sequence.category for cell in own)
+        weights = [1 / sizes[cell.sequence.category] for cell in own] if by_category else None
+        return fmean([cell.record[name] for cell in own], weights) if own else None
+
+    def cost(name: str, combine: Callable[[list[float]], float]) -> float | None:
+        values = [cell.record[name] for cell in cells]
+        return None if None in values else combine(values)
+
+    with_f = measured(cells, "f_measure")
+    low, high = _interval(with_f) if with_f else (None, None)
+    has_curves = any(c.curve for c in with_f) and measured(with_f, "best_f") == with_f
+    return {
+        "method": cells[0].method,
+        "noise": cells[0].record["noise"],
+        "mean_f": mean("f_measure"),
+        "mean_f_low": low,
+        "mean_f_high": high,
+        **{name: mean(name, by_category=True) for name in MEASURES},
+        "f_per_frame": mean("f_per_frame"),
+        "rank_sum": sum(rank_of[id(cell)] for cell in with_f) or None,
+        "best_f": mean("best_f") if has_curves else None,
+        "ms_per_frame": cost("ms_per_frame", fmean),
+        "peak_memory_mb": cost("peak_memory_mb", max),
+        "failed": sum(cell.finished is None for cell in cells),
+        "passes": cells[0].passes,
+        **{name: mean(name) for name in ("object_recall", "false_blobs_per_frame", "empty_fpr")},
+    }
+
+
+def _interval(cells: list[Cell]) -> tuple[float, float] | tuple[None, None]:
+    """The 95% bootstrap interval of mean F: over sequences, or over the segments of a lone one.
+
+    Segments stand in for frames, because neighbouring frames are far from independent.
+    """
+    if len(cells) > 1:
+        scores = np.array([cell.record["f_measure"] for cell in cells])
+        return _bootstrap(scores, np.ones(len(cells)))
+    if len(segments := cells[0].segments) < 2:
+        return None, None
+    tp, fp, fn, _ = np.array([segment["counts"] for segment in segments], float).T
+    return _bootstrap(2 * tp, 2 * tp + fp + fn)
+
+
+def _bootstrap(parts: Array, wholes: Array) -> tuple[float, float]:
+    """The percentile interval of sum(parts) / sum(wholes).
+
+    `scipy.stats` has this and the ranks, but takes a second to import in every comparison.
+    """
+    drawn = np.random.default_rng(0).integers(len(parts), size=(_RESAMPLES, len(parts)))
+    ratios = parts[drawn].sum(axis=1) / np.maximum(wholes[drawn].sum(axis=1), 1)
+    low, high = np.percentile(ratios, (2.5, 97.5))
+    return float(low), float(high)

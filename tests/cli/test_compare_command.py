@@ -1,8 +1,12 @@
 import html
+import os
 import re
+import shlex
 import shutil
+import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import toy_dataset as toy
 
@@ -17,7 +21,7 @@ def bgs(tmp_path, monkeypatch, capsys):
     (tmp_path / "mine.py").write_text(toy.PLUGIN)
 
     def run(line):
-        monkeypatch.setattr(sys, "argv", ["bgs", *line.split()])
+        monkeypatch.setattr(sys, "argv", ["bgs", *shlex.split(line)])
         with pytest.raises(SystemExit) as exit:
             main()
         return exit.value.code, *capsys.readouterr()
@@ -47,6 +51,7 @@ def test_compare_shows_a_failure_and_score_reads_the_saved_masks(bgs, tmp_path):
         ("compare mine.py", "found no labelled sequence"),
         ("compare data --method mgo2", "did you mean 'mog2'"),
         ("compare data --method mog2:history=long", "mog2:history=long: history must be"),
+        ("compare data --method a=mog2 --method a=knn", "two entries are named 'a'"),
         ("compare data --noise 25", "from 0 to 1"),
         ("compare data --plugin absent.py", "absent.py: No such file"),
         ("compare data --out mine.py", "is a file"),
@@ -59,13 +64,23 @@ def test_a_mistake_gets_one_line(bgs, line, cause):
     assert cause in messages
 
 
-def test_the_report_gives_a_command_that_repeats_the_run(bgs, tmp_path):
-    options = "--plugin mine.py --method bright:level=60 --noise 0.1 --seed 7 --no-report-frames"
-    assert bgs(f"compare data {options} --out out --jobs 1")[0] == 0
-    page = (tmp_path / "out/report.html").read_text()
-    command = html.unescape(re.search('id="command">bgs (.*)</pre>', page)[1])
-    first = (tmp_path / "out/tables.md").read_text().partition("## CDnet")[2]
-    shutil.rmtree(tmp_path / "out")
-    assert bgs(command)[0] == 0
-    assert (tmp_path / "out/tables.md").read_text().partition("## CDnet")[2] == first
-    assert '"inputs":[' not in (tmp_path / "out/report.html").read_text()
+def test_the_reports_command_repeats_the_run_in_a_shell(bgs, tmp_path):
+    label = "Ours <b> & $HOME's"
+    methods = f'--plugin mine.py --method "{label}=bright:level=60"'
+    assert bgs(f"compare data {methods} --noise 0.1 --seed 7 --out masks --save-masks")[0] == 0
+    (saved,) = (tmp_path / "masks/masks").iterdir()
+    options = f"--results 'the others={saved}' --noise 0.1 --seed 7 --no-report-frames"
+    assert bgs(f"compare data {methods} {options} --out 'my results' --jobs 1")[0] == 0
+
+    def outputs():
+        page, table = (tmp_path / "my results" / name for name in ("report.html", "results.csv"))
+        return page.read_text("utf-8"), pd.read_csv(table)[["method", "noise", "tp", "fp", "fn"]]
+
+    page, first = outputs()
+    assert first.method.tolist() == [label, "the others"] and first.fp.all()
+    command = html.unescape(re.search('id="command">(.*)</pre>', page)[1])
+    shutil.rmtree(tmp_path / "my results")
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+    subprocess.run(command, shell=True, check=True, env=os.environ | {"PATH": path})
+    page, second = outputs()
+    assert second.equals(first) and '"inputs":[' not in page

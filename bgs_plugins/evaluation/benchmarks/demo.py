@@ -1,13 +1,9 @@
 """The demo: several methods on one generated scene, scored and shown side by side."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import count as count_from
 from pathlib import Path
-from statistics import median
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,7 +11,7 @@ import numpy as np
 from ...contract.conversion import to_bgr
 from ...contract.errors import InputError
 from ...contract.masks import checked_mask
-from ...kernels.arrays import Array, Image, Mask
+from ...kernels.arrays import Array, Image
 from ...media.ffmpeg.writer import VideoWriter
 from ...media.files import IMAGE_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
 from ...media.images import write_image
@@ -25,7 +21,8 @@ from ...synthetic import effects
 from ...synthetic.catalogue.moving import Pose, camera_path
 from ...synthetic.catalogue.scene import WARM_UP, Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
-from ..report.tables import Column, Entry, Table
+from ..report.table import LOWER, Column, Table
+from ..scoring.cost import CostMeter
 from ..scoring.metrics import Counts, count
 from .scene_runs import chosen_specs
 
@@ -33,26 +30,13 @@ FRAMES = 270
 _CAMERA_STARTS = 200  # From this frame on, the camera zooms in and pans.
 _PICTURE_FRAME = 150  # The one that is saved as a still.
 _MAX_METHODS = 24
-
-
-@dataclass
-class _ScoredMethod:
-    name: str
-    subtractor: Any
-    counts: dict[str, Counts] = field(default_factory=lambda: defaultdict(Counts))
-    seconds: list[float] = field(default_factory=list)
-
-    def tile(self, index: int, image: Image, ground_truth: Mask) -> Image:
-        """Run and score one frame, and return its mask with a caption."""
-        started = time.perf_counter()
-        result = self.subtractor.apply(image)
-        self.seconds.append(time.perf_counter() - started)
-        mask = checked_mask(result, image)
-        if index < WARM_UP:
-            return _captioned(mask, self.name)
-        part = "fixed" if index < _CAMERA_STARTS else "moving"
-        self.counts[part] += count(mask, ground_truth)
-        return _captioned(mask, f"{self.name}   F {self.counts[part].f_measure:.2f}")
+_COLUMNS = {
+    "f": Column("F"),
+    "precision": Column("Precision"),
+    "recall": Column("Recall"),
+    "moving_f": Column("F, moving camera"),
+    "ms": Column("ms", ".2f", LOWER),
+}
 
 
 def unused_name() -> Path:
@@ -80,19 +64,31 @@ def run_demo(
     # The demo is most users' first run, and each further method of ours compiles for seconds.
     if len(specs := chosen_specs(methods, ours=["robust"])) > _MAX_METHODS:
         raise InputError(f"the demo shows at most {_MAX_METHODS} methods, not {len(specs)}")
-    scored = [_ScoredMethod(str(spec), spec.create()) for spec in specs]
+    runs = {spec.label: (spec.create(), CostMeter(cpu_time=False)) for spec in specs}
+    fixed, moving = defaultdict[str, Counts](Counts), defaultdict[str, Counts](Counts)
     destinations.prepare()
 
     with VideoWriter(video, crf=26) as writer:
         for index, (image, truth) in enumerate(_scene(noise)):
-            tiles = [method.tile(index, image, truth) for method in scored]
+            tiles, totals = [], fixed if index < _CAMERA_STARTS else moving
+            for name, (subtractor, meter) in runs.items():
+                mask, score = checked_mask(meter.apply(subtractor, image), image), ""
+                if index >= WARM_UP:
+                    totals[name] += count(mask, truth)
+                    score = f"   F {totals[name].f_measure:.2f}"
+                tiles.append(_captioned(mask, name + score))
             title = "input" if index < _CAMERA_STARTS else "input: the camera moves"
             sheet = _in_two_rows(_captioned(image, title), _captioned(truth, "ground truth"), tiles)
             writer.write(sheet)
             if picture and index == _PICTURE_FRAME:
                 write_image(picture, sheet)
             progress(index + 1, FRAMES)
-    return _table(scored, noise)
+    records = [
+        {"method": name, "f": own.f_measure, "precision": own.precision, "recall": own.recall}
+        | {"moving_f": moving[name].f_measure, "ms": runs[name][1].ms_per_frame}
+        for name, own in fixed.items()
+    ]
+    return Table.of(f"A generated street, 320x240, with noise of {noise:g}", records, _COLUMNS)
 
 
 def _scene(noise: float) -> Scene:
@@ -123,20 +119,3 @@ def _in_two_rows(upper: Image, lower: Image, tiles: list[Image]) -> Image:
     return np.vstack(
         [np.hstack([upper, *tiles[:half]]), np.hstack([lower, *tiles[half:], *filler])]
     )
-
-
-def _table(scored: list[_ScoredMethod], noise: float) -> Table:
-    def scores(heading: str, measure: str, part: str = "fixed") -> Column:
-        values = (getattr(method.counts[part], measure) for method in scored)
-        return Column(heading, [Entry(f"{value:.3f}", value) for value in values])
-
-    times = (1000 * median(method.seconds) for method in scored)
-    columns = [
-        scores("F", "f_measure"),
-        scores("Precision", "precision"),
-        scores("Recall", "recall"),
-        scores("F, moving camera", "f_measure", "moving"),
-        Column("ms", [Entry(f"{ms:.2f}", ms) for ms in times], lower_is_better=True),
-    ]
-    title = f"A generated street, 320x240, with noise of {noise:g}"
-    return Table(title, "", [method.name for method in scored], columns)

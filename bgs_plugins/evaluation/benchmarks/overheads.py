@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,16 @@ import numpy as np
 
 from ... import registry
 from ...contract.errors import InputError
-from ...processes.isolation import step
+from ...kernels.arrays import Image
+from ...processes.isolation import Failure, step
+from ...processes.pool import WorkerPool
 from ...spec import Spec
 from ...subtractor import Subtractor
-from ..scoring.cost import CostMeter
-from .timing import Condition, build, input_for, request_output
-from .timing_footage import LAYOUTS
+from ..scoring.cost import clock
+from .timing import OUTPUTS, Condition, TimedRun
 
 _CORNER = np.s_[:64, :64]  # Enough of a frame to load the kernels, at no cost in memory.
-_FRAMES_TO_LOAD_KERNELS = 8
+_MEMORY_IMAGES, _MEMORY_FRAMES = 4, 12
 
 # Several frames, because the first mask is empty and needs few of a method's kernels.
 _FIRST_MASKS = """
@@ -42,36 +45,39 @@ _HELP = "from bgs_plugins.cli.main import main; main()"
 
 
 def peak_memory_mb(
-    spec: Spec | None, condition: Condition, file: Path, frames: int
+    run: TimedRun, condition: Condition, images: Iterable[Image], pool: WorkerPool
 ) -> float | None:
-    """How far one subtractor makes a fresh process grow, on `frames` of the images in `file`.
+    """How far one subtractor makes a fresh process grow, beyond its libraries and kernels."""
+    with tempfile.TemporaryDirectory(prefix="bgs-") as folder:
+        # Sent with the task, the images would raise the process's peak before it is measured.
+        np.save(file := Path(folder, "images.npy"), list(islice(images, _MEMORY_IMAGES)))
+        try:
+            return pool.call(partial(_growth, run.spec, replace(condition, streams=1), file))
+        except Failure as failure:
+            raise InputError(f"measuring {run.spec}'s memory: {failure.args[0]}") from None
 
-    The libraries and kernels, which all subtractors of a process share, are loaded beforehand.
-    """
+
+def _growth(spec: Spec | None, condition: Condition, file: Path) -> float | None:
     cv2.setNumThreads(condition.threads)
-    images, layout = np.load(file), LAYOUTS[condition.layout]
-    given = [input_for(spec, image, layout(image)) for image in images]
-    small = build(spec)
-    for index in range(_FRAMES_TO_LOAD_KERNELS):
-        small.apply(given[index % len(given)][_CORNER])
-    meter, subtractor = CostMeter(), build(spec)
-    for index in range(frames):
-        meter.apply(subtractor, given[index % len(given)])
-        request_output(subtractor, condition.output)
+    images, small = np.load(file), TimedRun(spec, condition, cpu_time=True)
+    frames = list(islice(cycle(map(small.frame_for, images)), _MEMORY_FRAMES))
+    small.take([frame[_CORNER] for frame in frames])
+    run = TimedRun(spec, condition, cpu_time=True)
+    for frame in frames:
+        run.meter.apply(run.subtractors[0], frame, OUTPUTS[condition.output])
         step()
-    return meter.peak_memory_mb
+    return run.meter.peak_memory_mb
 
 
 def save_and_load(subtractor: Any, cpu_time: bool) -> dict[str, float | None]:
     """The times to save a model and to load it, and the file's size; None if it has no file."""
     if not isinstance(subtractor, Subtractor):
         return dict.fromkeys(("save_ms", "load_ms", "file_mb"))
-    clock = time.process_time if cpu_time else time.perf_counter
     with tempfile.TemporaryDirectory(prefix="bgs-") as folder:
         file = Path(folder, "model.npz")
         return {
-            "save_ms": 1000 * _seconds(clock, lambda: subtractor.save(file)),
-            "load_ms": 1000 * _seconds(clock, lambda: registry.load(file)),
+            "save_ms": 1000 * _seconds(clock(cpu_time), lambda: subtractor.save(file)),
+            "load_ms": 1000 * _seconds(clock(cpu_time), lambda: registry.load(file)),
             "file_mb": file.stat().st_size / 1e6,
         }
 
@@ -99,15 +105,11 @@ def _python_seconds(arguments: tuple[str, ...], cpu_time: bool, **environment: s
             reason = done.stderr.strip().rpartition("\n")[2]
             raise InputError(f"start-up cannot be timed in a fresh Python: {reason}")
 
-    return _seconds(_children_cpu_time if cpu_time else time.perf_counter, run)
+    # The third and fourth of `os.times` are the children's processor time.
+    return _seconds((lambda: sum(os.times()[2:4])) if cpu_time else clock(False), run)
 
 
-def _children_cpu_time() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
-
-
-def _seconds(clock: Callable[[], float], task: Callable[[], object]) -> float:
-    start = clock()
+def _seconds(now: Callable[[], float], task: Callable[[], object]) -> float:
+    start = now()
     task()
-    return clock() - start
+    return now() - start

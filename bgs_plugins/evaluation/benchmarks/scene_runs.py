@@ -47,12 +47,16 @@ class SceneResult:
     counts: list[Counts] = field(default_factory=list)
     early_events: int = 0
     """The events that `bgs run` would report before the first milestone."""
-    flagged_at_start: dict[int, float] = field(default_factory=dict)
-    """By frame: the flagged share of the place that objects had at the first milestone."""
+    flagged_at_start: list[float] = field(default_factory=list)
+    """From the first milestone on: the flagged fraction of the place that objects had then."""
 
-    def since(self, frame: int) -> Counts:
-        """The sum of the counts from `frame` to the end."""
-        return sum(self.counts[frame:], Counts())
+    def after(self, delay: int, milestone: int = -1) -> list[Counts]:
+        """The counts of each frame, from `delay` frames after a milestone to the end."""
+        return self.counts[self.milestones[milestone] + delay :]
+
+    def total(self, delay: int = 0, milestone: int = 0) -> Counts:
+        """The sum of those counts."""
+        return sum(self.after(delay, milestone), Counts())
 
 
 def play(scene: Scene, subtractor: Any) -> SceneResult:
@@ -72,7 +76,7 @@ def play(scene: Scene, subtractor: Any) -> SceneResult:
         if index == scene.milestones[0] and truth.any():
             object_pixels = np.flatnonzero(truth)
         if object_pixels is not None:
-            run.flagged_at_start[index] = float(np.mean(mask.take(object_pixels) == 255))
+            run.flagged_at_start.append(float(np.mean(mask.take(object_pixels) == 255)))
     run.early_events = sum(event.number > 0 for event in [*ended, *events.finish()])
     return run
 
@@ -91,7 +95,3 @@ class SceneRunner:
                 subtractor.setAbsorbAfter(ABSORB_AFTER)
             self._runs[name] = play((HARD_SCENES | STREET_SCENES)[name](self._backdrop), subtractor)
         return self._runs[name]
-
-    def f_measure(self, name: str) -> float:
-        """F over a scene, from its first milestone on."""
-        return self[name].since(self[name].milestones[0]).f_measure

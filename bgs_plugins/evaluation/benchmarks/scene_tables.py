@@ -34,6 +34,6 @@ def street_table(runners: Runners, progress: Progress) -> list[list[str]]:
     rows = [["Method", *STREET_SCENES, "mean"]]
     for done, (method, own) in enumerate(runners.items()):
         progress(done, len(runners))
-        scores = [fmean(runner.f_measure(scene) for runner in own) for scene in STREET_SCENES]
+        scores = [fmean(one[scene].total().f_measure for one in own) for scene in STREET_SCENES]
         rows.append([method, *(f"{score:.3f}" for score in [*scores, fmean(scores)])])
     return rows

@@ -3,14 +3,14 @@
 Whatever else the machine is doing then slows them all alike, so the ratios can be trusted.
 """
 
-import itertools
-import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from time import perf_counter
 
 import cv2
 import numpy as np
@@ -18,17 +18,15 @@ import numpy as np
 from ...contract.errors import InputError
 from ...kernels.arrays import Array, Image
 from ...spec import Spec
-from ..scoring.cost import child_usage
+from ..scoring.cost import CostMeter, median_of_means
 from .timing_footage import LAYOUTS, Size
 
-BASELINE = "cv2 MOG2"
 OUTPUTS = {
-    "mask": None,
+    "mask": "",
     "background": "getBackgroundImage",
     "probability": "getForegroundProbability",
 }
 """What can be asked for on every frame, and the call that it takes besides `apply`."""
-MIN_FRAMES = 8
 
 _WARM_UP = 50  # Frames in which kernels compile and models fill; at most a quarter of all.
 _BATCH = 8  # Frames are made in batches, so that no decoder is at work while a method is timed.
@@ -45,121 +43,80 @@ class Condition:
     """For `cv2.setNumThreads`."""
     streams: int = 1
     """Subtractors that work at once, each in a thread of its own."""
+    camera: str = "fixed"
 
     def __str__(self) -> str:
         parts = ["{}x{}".format(*self.size)]
+        parts += [f"{self.camera} camera"] * (self.camera != "fixed")
         parts += [self.layout] * (self.layout != "bgr")
         parts += [f"with the {self.output}"] * (self.output != "mask")
         parts += ["1 thread" if self.threads == 1 else f"{self.threads} threads"]
         return ", ".join(parts + [f"{self.streams} streams"] * (self.streams > 1))
 
 
-@dataclass
 class TimedRun:
-    """One method under one condition."""
+    """One method under one condition. Without a `spec`, it is OpenCV's own MOG2 object."""
 
-    spec: Spec | None
-    """None for the baseline, which is OpenCV's own object with no adapter in front."""
-    subtractors: list[Any]
-    seconds: list[float] = field(default_factory=list)
-    """For each frame; with several streams, a batch's time over all its frames in all of them."""
-    checksum: int = 0
-    """Of every stream's masks, or -1 if the streams disagreed."""
+    def __init__(self, spec: Spec | None, condition: Condition, cpu_time: bool) -> None:
+        self.spec, self._condition, self.meter = spec, condition, CostMeter(cpu_time)
+        create = spec.create if spec else cv2.createBackgroundSubtractorMOG2
+        self.subtractors = [create() for _ in range(condition.streams)]
+        self.checksums = [0] * condition.streams
+        """Of each stream's masks."""
+        self._seconds: list[float] = []
+
+    def frame_for(self, image: Image) -> Array:
+        """`image` in the layout, except that MOG2, which finds nothing in others, gets 8 bits."""
+        frame = LAYOUTS[self._condition.layout](image)
+        return frame if self.spec or frame.dtype == np.uint8 else image
+
+    def take(self, frames: list[Array], pool: Executor | None = None) -> None:
+        """Give `frames` to every stream. Several need a `pool`, and share the time that passes."""
+        getter, start = OUTPUTS[self._condition.output], perf_counter()
+
+        def play(subtractor: object) -> list[Array]:
+            return [self.meter.apply(subtractor, frame, getter) for frame in frames]
+
+        streams = list((pool.map if pool else map)(play, self.subtractors))
+        shared = [(perf_counter() - start) / len(streams) / len(frames)] * len(frames)
+        self._seconds += shared if pool else self.meter.seconds[-len(frames) :]
+        for stream, masks in enumerate(streams):
+            self.checksums[stream] = zlib.crc32(np.array(masks).data, self.checksums[stream])
 
     @property
-    def name(self) -> str:
-        return str(self.spec or BASELINE)
-
-    def ms(self, percentile: float) -> float:
-        """A percentile of the time per frame, after the warm-up."""
-        return 1000 * float(np.percentile(self.timed, percentile))
+    def ms(self) -> list[float]:
+        """The time of each frame after the warm-up."""
+        return [1000 * one for one in self._seconds[min(_WARM_UP, len(self._seconds) // 4) :]]
 
     @property
-    def batch_seconds(self) -> float:
-        """Seconds per frame in the median batch. Unlike `ms`, it is fair to several streams."""
-        batches = np.array_split(self.timed, -(-len(self.timed) // _BATCH))
-        return float(np.median([batch.mean() for batch in batches]))
-
-    @property
-    def timed(self) -> list[float]:
-        return self.seconds[min(_WARM_UP, len(self.seconds) // 4) :]
-
-
-def build(spec: Spec | None) -> Any:
-    """The subtractor of `spec`, or the baseline."""
-    return spec.create() if spec else cv2.createBackgroundSubtractorMOG2()
-
-
-def input_for(spec: Spec | None, image: Image, frame: Array) -> Array:
-    """`frame`, except that the baseline, which finds nothing in other types, gets 8 bits."""
-    return frame if spec or frame.dtype == np.uint8 else image
-
-
-def request_output(subtractor: Any, output: str) -> None:
-    """Ask for what `output` names, if `subtractor` has it."""
-    if (name := OUTPUTS[output]) and hasattr(subtractor, name):
-        getattr(subtractor, name)()
+    def batch_ms(self) -> float:
+        """The time of a frame in the median batch, which is fair to several streams."""
+        return median_of_means(self.ms, _BATCH)
 
 
 def time_in_turn(
     specs: Sequence[Spec],
     images: Iterable[Image],
     condition: Condition,
-    cpu_time: bool = False,
-    on_frame: Callable[[], None] = lambda: None,
+    cpu_time: bool,
+    on_frames: Callable[[int], None],
 ) -> list[TimedRun]:
-    """Give each image to the baseline and to every method. The baseline's run comes first."""
-    runs = [
-        TimedRun(spec, [build(spec) for _ in range(condition.streams)]) for spec in (None, *specs)
-    ]
-    remaining, turns = iter(images), itertools.count()
-    with _threads(condition.threads), ThreadPoolExecutor(condition.streams) as pool:
-        map_streams = pool.map if condition.streams > 1 else map
-        while batch := list(itertools.islice(remaining, _BATCH)):
+    """Give each image to MOG2 and to every method. MOG2's run comes first."""
+    runs = [TimedRun(spec, condition, cpu_time) for spec in (None, *specs)]
+    remaining, order, count = iter(images), deque(runs), 0
+    with ExitStack() as stack:
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(condition.threads)
+        streams = condition.streams
+        pool = stack.enter_context(ThreadPoolExecutor(streams)) if streams > 1 else None
+        while batch := list(islice(remaining, _BATCH)):
             # Streams do not wait for each other after every frame, so their turn is a whole batch.
-            for turn in [batch] if condition.streams > 1 else ([image] for image in batch):
-                frames = [(image, LAYOUTS[condition.layout](image)) for image in turn]
-                # The first method finds the frame outside the CPU cache, so the order rotates.
-                first = next(turns) % len(runs)
-                for run in runs[first:] + runs[:first]:
-                    given = [input_for(run.spec, *frame) for frame in frames]
-                    _time_turn(run, given, condition.output, cpu_time, map_streams)
-                for _ in turn:
-                    on_frame()
-    if (count := len(runs[0].seconds)) < MIN_FRAMES:
-        raise InputError(f"timing takes at least {MIN_FRAMES} frames, and there are {count}")
+            for turn in [batch] if pool else ([image] for image in batch):
+                for run in order:
+                    run.take(list(map(run.frame_for, turn)), pool)
+                order.rotate(-1)  # The first method finds the frame outside the CPU cache.
+            count += len(batch)
+            on_frames(len(batch))
+    if count < _BATCH:
+        raise InputError(f"timing takes at least {_BATCH} frames, and there are {count}")
     return runs
-
-
-def _time_turn(
-    run: TimedRun, frames: list[Array], output: str, cpu_time: bool, map_streams: Any
-) -> None:
-    clock = time.process_time if cpu_time else time.perf_counter
-
-    def work(subtractor: Any) -> tuple[list[Array], float]:
-        """The masks, and the time spent on sending the frames to another process."""
-        masks, transfer = [], 0.0
-        for frame in frames:
-            start = clock()
-            masks.append(subtractor.apply(frame))
-            if usage := child_usage(subtractor):
-                transfer += clock() - start - (usage.cpu_seconds if cpu_time else usage.seconds)
-            request_output(subtractor, output)
-        return masks, transfer
-
-    start = clock()
-    streams, transfers = zip(*map_streams(work, run.subtractors), strict=True)
-    run.seconds += [(clock() - start - min(transfers)) / len(streams) / len(frames)] * len(frames)
-    for masks in zip(*streams, strict=True):
-        sums = {zlib.crc32(np.ascontiguousarray(mask).data, max(run.checksum, 0)) for mask in masks}
-        run.checksum = sums.pop() if len(sums) == 1 and run.checksum >= 0 else -1
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(count)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(before)

@@ -1,5 +1,6 @@
 """The frames that methods are timed on: a video or a generated street, in any size and layout."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -30,6 +31,7 @@ LAYOUTS: dict[str, Callable[[Image], Array]] = {
     "float32": lambda image: image / np.float32(255),
     "strided": lambda image: np.pad(image, ((0, 0), (8, 8), (0, 0)))[:, 8:-8],  # As a crop is.
 }
+CAMERAS = ("fixed", "moving")
 
 _NAMED_SIZES = {"720p": (1280, 720), "1080p": (1920, 1080), "4k": (3840, 2160), "8k": (7680, 4320)}
 _NOISE = 2.0  # Grey levels.
@@ -63,9 +65,11 @@ class Footage:
         height, width = next(self._originals()).shape[:2]
         return width, height
 
-    def at(self, size: Size) -> Iterator[Image]:
-        """Yield 8-bit BGR frames, scaled to `size`."""
+    def at(self, size: Size, camera: str = "fixed") -> Iterator[Image]:
+        """Yield 8-bit BGR frames, scaled to `size`. A moving camera pans over them."""
         images = (_scaled(image, size) for image in self._originals())
+        if camera == "moving":
+            images = (_panned(image, index) for index, image in enumerate(images))
         if self.source:
             return images
         # Noise comes after scaling, which would smooth it and flatter every method.
@@ -82,6 +86,15 @@ class Footage:
             for frame in islice(frames, self.frames):
                 converter = converter or Converter(frame.image.shape, frame.image.dtype.name)
                 yield converter.convert(frame.image, None, may_widen=True)[0]
+
+
+def _panned(image: Image, index: int) -> Image:
+    """Four fifths of each side, swinging to and fro by up to 0.5% of the frame at a step."""
+    (height, width), phase = image.shape[:2], index / 20
+    left, top = 0.1 * width * (1 + math.sin(phase)), 0.1 * height * (1 + math.cos(phase))
+    window = np.array([[0.8, 0, left], [0, 0.8, top]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(image, window, (width, height), flags=flags))
 
 
 def _scaled(image: Image, size: Size) -> Image:

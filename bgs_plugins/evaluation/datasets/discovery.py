@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from ...kernels.arrays import Array
 from .boxes import read_boxes
 from .folders import entries, is_video, numbered
 from .images import DatasetError
@@ -42,20 +41,22 @@ def _existing(path: str | os.PathLike[str]) -> Path:
 
 
 def _sequence(location: Location, first_frame: int | None) -> Sequence:
-    source, boxes = location.frames, None
-    if location.masks.is_file():
-        frames, boxes = _frames_and_boxes(location, first_frame)
-        masks = dict.fromkeys(range(min(boxes), max(boxes) + 1), location.masks)
-        location = Location(source, location.masks.parent)
+    (source, labels), boxes = location, None
+    if labels.is_file():
+        # MOTChallenge counts from 1, also beside images that are named from 0, as CVAT's are.
+        frames = _frames(source, {}, first := 1 if first_frame is None else first_frame)
+        boxes = {n - first * (0 in frames): own for n, own in read_boxes(labels).items()}
+        masks, location = dict.fromkeys(boxes, labels), Location(source, labels.parent)
     else:
-        masks = numbered(masks_in(location), location.masks)
-        frames = _frames(source, masks, first_frame)
+        frames = _frames(source, masks := numbered(masks_in(location), labels), first_frame)
     for number, path in masks.items():
         if number not in frames:
             raise DatasetError(
                 f"{path} has no frame {number} to pair with: the frames of {source.name} are "
-                f"numbered from {min(frames)} to {max(frames)}"
+                f"numbered from {min(frames)} to {max(frames)}; see --first-frame"
             )
+    if boxes:  # A frame without a row has no object.
+        masks = dict.fromkeys(range(min(boxes), max(boxes) + 1), labels)
     home = source if source in (location.masks, location.masks.parent) else source.parent
     named = home if _is_named_after_its_folder(location) else source
     name = named.name if named.is_dir() else named.stem
@@ -67,27 +68,6 @@ def _sequence(location: Location, first_frame: int | None) -> Sequence:
     return Sequence(name, category, name, frames, masks, region, source.is_file(), boxes)
 
 
-def _frames(source: Path, masks: dict[int, Path], first: int | None) -> dict[int, Path]:
-    if source.is_dir():
-        return numbered(frames_in(source), source)
-    return dict.fromkeys(_video_numbers(source, masks, first), source)
-
-
-def _frames_and_boxes(
-    location: Location, first: int | None
-) -> tuple[dict[int, Path], dict[int, Array]]:
-    """MOTChallenge counts from 1, also beside images that are named from 0, as CVAT's are."""
-    first = 1 if first is None else first
-    frames, boxes = _frames(location.frames, {}, first), read_boxes(location.masks)
-    shift = first if 0 in frames else 0
-    if strays := [number for number in boxes if number - shift not in frames]:
-        raise DatasetError(
-            f"{location.masks} has boxes in frame {strays[0]}, but {location.frames.name} has "
-            f"{len(frames)} frames, counted from {min(frames) + shift}; see --first-frame"
-        )
-    return frames, {number - shift: own for number, own in boxes.items()}
-
-
 def _is_named_after_its_folder(location: Location) -> bool:
     """True for `fall/input`, and for `fall/video.mp4` if it is the one video beside its masks."""
     source, masks = location
@@ -97,18 +77,20 @@ def _is_named_after_its_folder(location: Location) -> bool:
     return bool(FRAME_FOLDER.fullmatch(source.stem)) or not others
 
 
-def _video_numbers(video: Path, masks: dict[int, Path], first: int | None) -> range:
+def _frames(source: Path, masks: dict[int, Path], first: int | None) -> dict[int, Path]:
+    if source.is_dir():
+        return numbered(frames_in(source), source)
     from .videos import count_frames
 
-    if not (length := count_frames(video)):
-        raise DatasetError(f"{video} holds no frames")
+    if not (length := count_frames(source)):
+        raise DatasetError(f"{source} holds no frames")
     if first is None and 0 not in masks and max(masks) < length:
         raise DatasetError(
-            f"{masks[min(masks)]} could count the frames of {video.name} from 0 or from 1; "
+            f"{masks[min(masks)]} could count the frames of {source.name} from 0 or from 1; "
             "say which with --first-frame"
         )
     first = int(0 not in masks) if first is None else first
-    return range(first, first + length)
+    return dict.fromkeys(range(first, first + length), source)
 
 
 def _with_unique_names(sequences: list[Sequence]) -> list[Sequence]:
@@ -118,7 +100,7 @@ def _with_unique_names(sequences: list[Sequence]) -> list[Sequence]:
         name = f"{sequence.category}/{sequence.name}" if uses[sequence.name] > 1 else sequence.name
         if name in unique:
             one, other = (
-                next(iter(s.ground_truth_files.values())).parent for s in (unique[name], sequence)
+                min(s.ground_truth_files.values()).parent for s in (unique[name], sequence)
             )
             raise DatasetError(f"{one} and {other} are both {name}; choose one of them")
         unique[name] = replace(sequence, name=name)

@@ -52,8 +52,3 @@ def numbered(images: list[Path], folder: Path) -> dict[int, Path]:
             f"{images[-1]} has several numbers in its name that could be the frame's"
         )
     return dict(zip(found[0], in_order, strict=True))
-
-
-def numbered_images(folder: Path) -> dict[int, Path]:
-    """Every image in `folder` by frame number, in order."""
-    return numbered(list(filter(is_image, entries(folder))), folder)

@@ -1,5 +1,7 @@
 """Reading a dataset's image files, with errors that name them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -13,24 +15,27 @@ class DatasetError(InputError):
     """A fault in the data. It stops the comparison, and is not counted against a method."""
 
 
-def read_frame(path: Path) -> Array:
-    """An (H, W, 3) BGR frame, at the file's own depth."""
-    return decode(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-
-
-def decode(path: Path, flags: int) -> Array:
-    """The image that `cv2.imread` gives with these flags."""
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turn an error in the block into a fault in the data that names `path`."""
     try:
-        return read_image(path, flags)
+        yield
     except OSError as error:
         raise DatasetError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
-        raise DatasetError(str(error)) from None
+        is_named = isinstance(error, DatasetError) or str(path) in str(error)
+        raise DatasetError(str(error) if is_named else f"{path}: {error}") from None
 
 
-def require_size(image: Array, path: Path, shape: tuple[int, ...], other: str) -> None:
-    """Raise an error unless the `image` from `path` is as large as `other`, which has `shape`."""
-    if image.shape[:2] != shape[:2]:
-        raise DatasetError(
-            f"{path} is {image.shape[1]}x{image.shape[0]}, but {other} is {shape[1]}x{shape[0]}"
-        )
+def read_frame(path: Path, shape: tuple[int, ...] | None = None) -> Array:
+    """An (H, W, 3) BGR frame, at the file's own depth."""
+    with naming(path):
+        return of_size(read_image(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH), path, shape)
+
+
+def of_size(image: Array, path: Path, shape: tuple[int, ...] | None) -> Array:
+    """The `image` from `path`, which must have the frames' (H, W) `shape` if that is known."""
+    if shape and image.shape[:2] != shape:
+        size = f"{image.shape[1]}x{image.shape[0]}"
+        raise DatasetError(f"{path} is {size}, but the first frame is {shape[1]}x{shape[0]}")
+    return image

@@ -36,7 +36,7 @@ class Location(NamedTuple):
 def locate(root: Path, masks: Path | None) -> list[Location]:
     """Every sequence in `root`, or the one whose mask folder is `masks`."""
     if masks:
-        masks = masks if masks.is_file() or holds_images(masks) else _box_file(masks) or masks
+        masks = masks if holds_images(masks) else next(iter(_box_files(masks)), masks)
         is_source = root.is_file() or frames_in(root)
         return [Location(root if is_source else _frames_for(masks, root), masks)]
     if davis := next((p for p in (root, *root.parents[:2]) if _is_davis_frames(p)), None):
@@ -48,8 +48,8 @@ def locate(root: Path, masks: Path | None) -> list[Location]:
         return []
     folders = [folder for folder in _mask_folders(root.parent) if folder != root]
     own = [folder for folder in folders if _namesake(folder) == root]
-    labels = _only(own or [f for f in folders if not _namesake(f)]) or _box_files(root.parent)
-    return [Location(root, masks) for masks in labels]
+    labels = _only(own or [f for f in folders if not _namesake(f)])
+    return [Location(root, one) for one in labels or _box_files(*_label_folders(root.parent))]
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -77,7 +77,7 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
         yield from pairs
     elif mask_folders:  # CDnet, and most others.
         yield from (Location(_frames_for(masks, folder), masks) for masks in _only(mask_folders))
-    elif box_files := _box_files(folder):  # MOTChallenge.
+    elif box_files := _box_files(*_label_folders(folder)):  # MOTChallenge.
         yield from (Location(_frames_for(boxes, folder), boxes) for boxes in box_files)
     elif _is_davis_frames(frames := folder / _DAVIS_FRAMES):
         yield from _davis(frames, frames)
@@ -94,18 +94,18 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
 
 
 def _mask_folders(folder: Path) -> list[Path]:
-    found = [p for p in entries(folder) if MASK_FOLDER.fullmatch(p.name) and holds_images(p)]
+    found = list(filter(holds_images, _label_folders(folder)))
     # Beside `groundtruth`, a folder such as `masks` is some program's output.
     return [path for path in found if re.search("truth|gt", path.name, re.I)] or found
 
 
-def _box_files(folder: Path) -> list[Path]:
-    folders = (p for p in entries(folder) if MASK_FOLDER.fullmatch(p.name) and p.is_dir())
-    return _only(list(filter(None, map(_box_file, folders))))
+def _box_files(*folders: Path) -> list[Path]:
+    inside = (path for folder in folders if folder.is_dir() for path in entries(folder))
+    return _only([path for path in inside if _BOX_FILE.fullmatch(path.name)])
 
 
-def _box_file(folder: Path) -> Path | None:
-    return next((path for path in entries(folder) if _BOX_FILE.fullmatch(path.name)), None)
+def _label_folders(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if MASK_FOLDER.fullmatch(path.name)]
 
 
 def _only(mask_folders: list[Path]) -> list[Path]:

@@ -1,7 +1,6 @@
 """Reading mask files however they were saved: grey, in colour, on a transparent layer, or lossy."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from functools import cached_property, reduce
 from itertools import islice
 from pathlib import Path
@@ -12,9 +11,10 @@ import numpy as np
 from ...contract.errors import InputError
 from ...contract.masks import as_8_bit
 from ...kernels.arrays import Array, Mask, mask_of
+from ...media.images import read_image
 from ..scoring.metrics import LABELS, UNKNOWN
 from .folders import is_jpeg
-from .images import DatasetError, decode
+from .images import naming, of_size
 from .levels import DARK, OPENCV_SHADOW, UNCERTAIN, as_labels, as_result, covered
 
 _GREY_LABELS = (*LABELS, OPENCV_SHADOW, UNCERTAIN)
@@ -25,26 +25,26 @@ _FILES_TO_INSPECT = 8  # With foreground in them. Compression shows in almost ev
 
 
 class MaskReader:
-    """Reads the masks of one sequence, which are `files`."""
+    """Reads the masks of one sequence, which are `files`. They must have the frames' `shape`."""
 
-    def __init__(self, files: Collection[Path]) -> None:
-        self._files = files
+    def __init__(self, files: Collection[Path], shape: tuple[int, ...] | None = None) -> None:
+        self._files, self._shape = files, shape
 
     def result(self, path: Path) -> Mask:
         """A method's (H, W) mask, in which only 255 is foreground."""
-        with _naming(path):
+        with naming(path):
             return as_result(self._levels(path))
 
     def ground_truth(self, path: Path) -> Mask:
         """(H, W) CDnet labels."""
-        with _naming(path):
+        with naming(path):
             mask = self._levels(path)
             if mask.max() == UNCERTAIN and not self._has_foreground:
                 raise InputError("grey 128 means unknown, and no mask has foreground; use 255")
             return as_labels(mask)
 
     def _levels(self, path: Path) -> Mask:
-        image = _flattened(_pixels(path))
+        image = _flattened(of_size(_pixels(path), path, self._shape))
         # Without any bright pixel, it is either a 0/1 mask or the noise of an empty one.
         if 0 < image.max() < DARK:
             if self._is_lossy:
@@ -70,7 +70,7 @@ class MaskReader:
 
 def read_region(path: Path) -> Array:
     """(H, W) Booleans that are true where a region-of-interest image is not black."""
-    with _naming(path):
+    with naming(path):
         image = _pixels(path)
         if _is_transparent(image):
             painted, is_light = covered(image[..., 3]), _brightest(image) >= DARK
@@ -87,19 +87,9 @@ def read_region(path: Path) -> Array:
         return inside
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except DatasetError:
-        raise
-    except InputError as error:
-        raise DatasetError(f"{path}: {error}") from None
-
-
 def _pixels(path: Path) -> Mask:
     """(H, W), (H, W, 3) or (H, W, 4), in 8 bits."""
-    image = as_8_bit(decode(path, cv2.IMREAD_UNCHANGED))
+    image = as_8_bit(read_image(path, cv2.IMREAD_UNCHANGED))
     return image[..., [0, 0, 0, 1]] if image.shape[2:] == (2,) else image
 
 

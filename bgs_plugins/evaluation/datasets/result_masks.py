@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...contract.migrations import earlier_mask_folders
-from .folders import holds_images, numbered_images
+from .folders import entries, holds_images, is_image, numbered
 from .images import DatasetError
 from .sequence import Sequence
 
@@ -28,7 +28,8 @@ def _places(root: Path, sequence: Sequence) -> list[Path]:
 
 
 def _scored_masks(folder: Path, sequence: Sequence) -> dict[int, Path]:
-    files, scored = numbered_images(folder), sequence.ground_truth_files
+    files = numbered(list(filter(is_image, entries(folder))), folder)
+    scored = sequence.ground_truth_files
     if 0 in files and 0 not in sequence.frame_files:
         raise DatasetError(f"{files[0]} is numbered from 0, but {sequence.name}'s frames are not")
     if 0 in sequence.frame_files and (last := max(files)) == max(sequence.frame_files) + 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...kernels.arrays import Array, Mask
 from ..scoring.metrics import MOVING, OUTSIDE, UNKNOWN
-from .images import read_frame, require_size
+from .images import of_size, read_frame
 from .masks import MaskReader, read_region
 
 
@@ -43,27 +43,20 @@ class Sequence:
 
             first, path = next(iter(self.frame_files.items()))
             yield from video_frames(path, first, numbers)
-            return
-        shape = None
-        for number in numbers:
-            frame = read_frame(self.frame_files[number])
-            shape = shape or frame.shape
-            require_size(frame, self.frame_files[number], shape, "the frame before it")
-            yield number, frame
+        else:
+            yield from ((n, read_frame(self.frame_files[n], self.shape)) for n in numbers)
 
     def ground_truth(self, number: int) -> Mask:
         """The (H, W) labels of a frame, with `OUTSIDE` wherever the region excludes it.
 
         A box gives no outline, so its pixels are `UNKNOWN`, or `OUTSIDE` if it is ignored.
         """
-        path = self.ground_truth_files[number]
         if self.boxes:
             labels = np.zeros(self.shape, np.uint8)
             for left, top, right, bottom, is_counted in self.boxes_in(number).clip(0):
                 labels[top:bottom, left:right] = UNKNOWN if is_counted else OUTSIDE
         else:
-            labels = self._reader.ground_truth(path)
-            require_size(labels, path, self.shape, "its frame")
+            labels = self._reader.ground_truth(self.ground_truth_files[number])
         if self.outside is not None:
             labels[self.outside] = OUTSIDE
         return labels
@@ -79,7 +72,8 @@ class Sequence:
     @cached_property
     def shape(self) -> tuple[int, ...]:
         """The frames' (H, W)."""
-        return next(self.frames(self.frame_files))[1].shape[:2]
+        number, path = next(iter(self.frame_files.items()))
+        return (next(self.frames([number]))[1] if self.is_video else read_frame(path)).shape[:2]
 
     @cached_property
     def has_foreground(self) -> bool:
@@ -90,12 +84,11 @@ class Sequence:
 
     @cached_property
     def _reader(self) -> MaskReader:
-        return MaskReader(list(self.ground_truth_files.values()))
+        return MaskReader(list(self.ground_truth_files.values()), self.shape)
 
     @cached_property
     def outside(self) -> Array | None:
         """(H, W) Booleans, or None if the region excludes nothing: then it may have any size."""
         if not self.region_file or not (outside := ~read_region(self.region_file)).any():
             return None
-        require_size(outside, self.region_file, self.shape, "the first frame")
-        return outside
+        return of_size(outside, self.region_file, self.shape)

@@ -1,9 +1,12 @@
 """The candidates of a comparison, which are methods and folders of masks, and their identities."""
 
+import hashlib
+import json
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,9 +15,9 @@ import cv2
 
 from ... import registry
 from ...plugins import PortableMethod
-from .digests import digest, file_digests, package_digest
 
 _DISTRIBUTIONS = ("bgs-plugins", "numpy", "numba", "av", "ai-edge-litert")
+_LENGTH = 32  # Hexadecimal digits: enough to rule out a collision, and short enough for a name.
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,9 @@ def harness_identity() -> Identity:
     return Identity({}, versions, digest(package_digest(), versions))
 
 
-def build(method: PortableMethod, harness: Identity) -> tuple[Any, Identity]:
+def build(method: PortableMethod) -> tuple[Any, Identity]:
     """A new subtractor and its identity."""
-    subtractor = method.create()
+    harness, subtractor = harness_identity(), method.create()
     name, given = method.spec.name, dict(method.spec.parameters)
     # `os.path.isfile` accepts any text, even text that is too long to be a path.
     files = [Path(v) for v in given.values() if isinstance(v, str) and os.path.isfile(v)]  # noqa: PTH113
@@ -76,7 +79,36 @@ def build(method: PortableMethod, harness: Identity) -> tuple[Any, Identity]:
 
 def identify(method: PortableMethod) -> Identity:
     """Build the method, which checks its parameters, and return its identity."""
-    return build(method, harness_identity())[1]
+    return build(method)[1]
+
+
+def digest(*parts: Any) -> str:
+    """A digest of values that JSON can hold. Any other value counts by its `repr`."""
+    text = json.dumps(parts, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()[:_LENGTH]
+
+
+def file_digests(paths: Iterable[Path]) -> list[str]:
+    """A digest of each file's content. Size and date would miss an edit, and change on copying."""
+    digests = []
+    for path in paths:
+        with path.open("rb", buffering=0) as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH])
+    return digests
+
+
+def package_digest() -> str:
+    """A digest of all the code and weights of this package."""
+    # In a checkout, the last two stand beside the package instead of inside it.
+    packages = ("bgs_plugins", "bgs_plugins.adapters", "bgs_plugins.weights")
+    files = {
+        Path(folder, name)
+        for package in packages
+        for folder, _, names in os.walk(import_module(package).__path__[0])
+        for name in names
+        if name.endswith((".py", ".npz", ".onnx", ".tflite")) and name[0] != "."
+    }
+    return digest(sorted(file_digests(files)))
 
 
 def _plain(value: Any) -> Any:

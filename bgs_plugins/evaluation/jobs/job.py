@@ -15,13 +15,12 @@ from ...kernels.arrays import Mask, mask_of
 from ...plugins import PortableMethod
 from ...processes.isolation import step
 from ...processes.pool import usable_cores
-from ..datasets.images import DatasetError, require_size
+from ..datasets.images import naming
 from ..datasets.sequence import Sequence
 from ..noise import Noise
 from ..scoring.accumulator import Scores
-from ..scoring.playback import score_masks, score_method
-from .candidates import Identity, SavedMasks, build, harness_identity
-from .digests import digest, file_digests
+from .candidates import Identity, SavedMasks, build, digest, file_digests, harness_identity
+from .playback import score_masks, score_method
 
 
 class Finished(TypedDict):
@@ -62,19 +61,18 @@ class Job:
 
     def __call__(self) -> Finished:
         cv2.setNumThreads(1)  # Jobs are the unit of parallel work, and times stay comparable.
-        harness = harness_identity()
         if isinstance(self.candidate, SavedMasks):
-            self._check(harness)
+            self._check(harness_identity())
             scores = score_masks(self.result_files or {}, self.sequence, self._on_mask)
         else:
-            create = partial(self._create, self.candidate, harness)
+            create = partial(self._create, self.candidate)
             scores = score_method(
                 create, self.sequence, self.numbers, self.noise, self._on_mask, self.two_pass
             )
         return Finished(scores=scores, machine=describe_machine())
 
-    def _create(self, method: PortableMethod, harness: Identity) -> Any:
-        subtractor, identity = build(method, harness)
+    def _create(self, method: PortableMethod) -> Any:
+        subtractor, identity = build(method)
         self._check(identity)
         return subtractor
 
@@ -100,14 +98,11 @@ def inputs_digest(sequence: Sequence) -> str:
 def check_sequences(sequences: list[Sequence], noises: list[Noise]) -> None:
     """Read one pair of each, so that what would fail every job is reported before any runs."""
     for sequence in sequences:
-        number, path = next(iter(sequence.ground_truth_files.items()))
-        _, frame = next(sequence.frames([min(sequence.frame_files)]))
-        require_size(sequence.ground_truth(number), path, frame.shape, "the first frame")
-        try:
+        sequence.ground_truth(number := min(sequence.ground_truth_files))
+        _, frame = next(sequence.frames(sequence.frame_files))
+        with naming(sequence.frame_files[number]):
             for noise in noises:
                 noise.apply(frame[:8, :8].copy(), number)
-        except InputError as error:
-            raise DatasetError(f"{sequence.name}: {error}") from None
         step()
 
 

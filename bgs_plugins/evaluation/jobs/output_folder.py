@@ -8,8 +8,7 @@ from pathlib import Path
 from ...contract.atomic import write_whole
 from ...contract.errors import InputError
 from ..noise import Noise
-from .candidates import is_plugin
-from .digests import digest
+from .candidates import digest, is_plugin
 from .job import Finished, Job
 
 _JOBS = "saved-jobs"
@@ -64,12 +63,10 @@ class OutputFolder:
         """Keep a finished job, unless it is a plug-in's."""
         if is_plugin(job.candidate):
             return
-        about = {
-            "method": job.candidate.name,
-            "sequence": job.sequence.name,
-            "noise": str(job.noise),
-        }
-        self.write(f"{_JOBS}/{key}.json", json.dumps({**about, **finished}))
+        about = {"method": job.candidate.name, "sequence": job.sequence.name}
+        self.write(
+            f"{_JOBS}/{key}.json", json.dumps({**about, "noise": str(job.noise), **finished})
+        )
         if job.masks_folder:
             (job.masks_folder / _MASKS_KEY).write_text(key)
 

@@ -60,7 +60,8 @@ def chosen_methods(
                 )
         if not any(spec.name in names for spec in specs):
             specs += [spec for name in names for spec in parse_sweep(name)]
-    return list({str(s): PortableMethod.of(s, files_by_name.get(s.name)) for s in specs}.values())
+    distinct = {(spec.label, str(spec)): spec for spec in specs}
+    return [PortableMethod.of(spec, files_by_name.get(spec.name)) for spec in distinct.values()]
 
 
 def check_plan(names: list[str], noises: list[Noise], sequences: list[Sequence]) -> None:
@@ -71,7 +72,9 @@ def check_plan(names: list[str], noises: list[Noise], sequences: list[Sequence])
         raise InputError(f"this comparison has {count:,} jobs; the limit is {MAX_JOBS:,}")
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"two entries are named {twice!r}; name a folder's masks as NAME=FOLDER")
+        raise InputError(
+            f"two entries are named {twice!r}; name each as NAME=METHOD or NAME=FOLDER"
+        )
 
 
 def method_jobs(

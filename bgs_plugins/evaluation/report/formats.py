@@ -10,7 +10,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..results import Record
-from .tables import Table
+from .table import Table
 
 _LATEX = str.maketrans(
     {

@@ -3,14 +3,14 @@
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import astuple
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Floats, Mask
 from .blobs import BlobMatch
-from .metrics import Counts, count, frame_f_measure, probability_histogram
+from .metrics import Counts, count, frame_f_measure, outcomes, probability_histogram
 
 SEGMENTS = 24
 """Equal parts of a sequence, for its timeline, its example frames and its bootstrap interval."""
@@ -23,8 +23,7 @@ class Segment(TypedDict):
     counts: tuple[int, ...]  # tp, fp, fn, tn. For boxes: found, false blobs, missed, 0.
     frame: int
     frame_counts: tuple[int, ...]
-    mask: str  # That frame's thumbnail, as a PNG in Base64.
-    labels: NotRequired[str]  # For boxes, the thumbnail of `BlobMatch.picture`'s labels.
+    outcomes: str  # That frame's thumbnail of `metrics.outcomes`, as a PNG in Base64.
 
 
 class Scores(TypedDict):
@@ -44,9 +43,9 @@ def thumbnail(image: Array) -> Array:
     return image[::step, ::step].copy()
 
 
-def as_base64(image: Array, suffix: str, options: list[int]) -> str:
-    """The file that `cv2.imencode` makes of `image`, as text."""
-    return b64encode(cv2.imencode(suffix, image, options)[1].data).decode()
+def as_png(image: Array) -> str:
+    """A PNG file in Base64."""
+    return b64encode(cv2.imencode(".png", image, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].data).decode()
 
 
 class Accumulator:
@@ -55,7 +54,7 @@ class Accumulator:
     def __init__(self, length: int) -> None:
         self._length, self._added = length, 0
         self._segments = [Counts()] * min(SEGMENTS, length)
-        self._examples: dict[int, tuple[int, Counts, tuple[Mask, ...]]] = {}
+        self._examples: dict[int, tuple[int, Counts, Mask]] = {}
         self._f_sum, self._frames_with_foreground = 0.0, 0
         self._histogram, self._frames_with_probability = np.zeros((2, 256), np.int64), 0
 
@@ -64,7 +63,7 @@ class Accumulator:
     ) -> None:
         """Score one frame. All three arrays are (H, W)."""
         counts = count(mask, ground_truth)
-        self._add(number, counts, lambda: (thumbnail(mask),))
+        self._add(number, counts, lambda: outcomes(thumbnail(mask), thumbnail(ground_truth)))
         if counts.tp + counts.fn:
             self._f_sum += frame_f_measure(mask, ground_truth, counts)
             self._frames_with_foreground += 1
@@ -75,9 +74,9 @@ class Accumulator:
     def add_boxes(self, number: int, mask: Mask, boxes: Array) -> None:
         """Score one frame's (H, W) mask against its (N, 5) boxes."""
         match = BlobMatch(mask, boxes)
-        self._add(number, match.counts, lambda: match.picture(_step(mask)))
+        self._add(number, match.counts, lambda: match.outcomes(_step(mask)))
 
-    def _add(self, number: int, counts: Counts, draw: Callable[[], tuple[Mask, ...]]) -> None:
+    def _add(self, number: int, counts: Counts, draw: Callable[[], Mask]) -> None:
         segment = self._added * len(self._segments) // self._length
         self._added += 1
         self._segments[segment] += counts
@@ -87,7 +86,11 @@ class Accumulator:
 
     def scores(self) -> Scores:
         """The totals, without the costs."""
-        segments = list(map(_segment, self._segments, self._examples.values()))
+        pairs = zip(map(astuple, self._segments), self._examples.values(), strict=True)
+        segments = [
+            Segment(counts=total, frame=number, frame_counts=astuple(own), outcomes=as_png(picture))
+            for total, (number, own, picture) in pairs
+        ]
         # A curve from only some of the frames would not be comparable.
         has_curve = self._frames_with_probability == self._length
         return Scores(
@@ -102,13 +105,3 @@ class Accumulator:
 
 def _step(image: Array) -> int:
     return int(-(-max(image.shape[:2]) // _THUMBNAIL_SIDE))
-
-
-def _segment(total: Counts, example: tuple[int, Counts, tuple[Mask, ...]]) -> Segment:
-    number, own, (mask, *labels) = example
-    options = [cv2.IMWRITE_PNG_COMPRESSION, 6]
-    png = as_base64((mask == 255).view(np.uint8), ".png", [cv2.IMWRITE_PNG_BILEVEL, 1, *options])
-    segment = Segment(counts=astuple(total), frame=number, frame_counts=astuple(own), mask=png)
-    if labels:
-        segment["labels"] = as_base64(labels[0], ".png", options)
-    return segment

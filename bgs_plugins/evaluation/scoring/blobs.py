@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Mask
-from .metrics import MOVING, STATIC, UNKNOWN, Counts
+from .metrics import FLAGGED, MISSED, UNSCORED, Counts
 
 MIN_BLOB_AREA = 4
 MAX_AREA_RATIO = 10
@@ -33,23 +33,17 @@ class BlobMatch:
             if size and areas[inside].min(initial=np.inf) > MAX_AREA_RATIO * size:
                 self._missed.append(box)
         is_false = (largest < 0) & (areas < np.inf)
-        outcomes = [is_false, areas <= MAX_AREA_RATIO * largest]
-        self._labels = np.select(outcomes, [STATIC, MOVING], UNKNOWN).astype(np.uint8)
+        is_hit = areas <= MAX_AREA_RATIO * largest
+        self._outcomes = FLAGGED + np.select([is_false, is_hit], [0, MISSED], UNSCORED)
         found = int(np.count_nonzero(sizes)) - len(self._missed)
         self.counts = Counts(found, int(is_false.sum()), len(self._missed))
         """Boxes found, false blobs, and boxes missed."""
 
-    def picture(self, step: int) -> tuple[Mask, Mask]:
-        """A mask and labels, `step` times smaller, whose errors by pixel show the errors by blob.
-
-        Every blob stays visible, and each missed box is an outline.
-        """
-        shape = tuple(-(-side // step) for side in self._blobs.shape)
-        mask, labels = np.zeros((2, *shape), np.uint8)
+    def outcomes(self, step: int) -> Mask:
+        """Every blob's outcome, and the outline of each missed box, `step` times smaller."""
+        picture = np.zeros(self._blobs[::step, ::step].shape, np.uint8)
         rows, columns = np.nonzero(self._blobs)
-        mask[rows // step, columns // step] = 255
-        labels[rows // step, columns // step] = self._labels[self._blobs[rows, columns]]
+        picture[rows // step, columns // step] = self._outcomes[self._blobs[rows, columns]]
         for left, top, right, bottom in np.reshape(self._missed, (-1, 4)) // step:
-            for image, level in ((mask, 0), (labels, MOVING)):
-                cv2.rectangle(image, (left - 1, top - 1), (right + 1, bottom + 1), level, 2)
-        return mask, labels
+            cv2.rectangle(picture, (left - 2, top - 2), (right + 1, bottom + 1), MISSED)
+        return picture

@@ -1,8 +1,10 @@
-"""What a method costs while it is scored: processor time and memory."""
+"""What a method costs: time and memory."""
 
-import statistics
 import sys
 import time
+from array import array
+from collections.abc import Callable, Sequence
+from statistics import fmean, median_low
 from typing import Any
 
 from ...kernels.arrays import Array
@@ -12,34 +14,29 @@ _BLOCK = 50  # Frames in one mean: enough to hold the work that a method does no
 
 
 class CostMeter:
-    """Measures `apply`. Make it before the subtractor, in a process that does nothing else."""
+    """Measures `apply`. For memory, make it before the subtractor, in a process of their own."""
 
-    def __init__(self) -> None:
-        self._bytes_before = _peak_bytes()
-        self._bytes_elsewhere = 0
-        self._frames = 0
-        self._blocks: list[list[float]] = []  # Seconds and frames.
+    def __init__(self, cpu_time: bool = True) -> None:
+        self._cpu_time, self._bytes_before, self._bytes_elsewhere = cpu_time, _peak_bytes(), 0
+        self.seconds = array("d")
+        """For each frame."""
 
-    def apply(self, subtractor: Any, frame: Array) -> Any:
-        """Return `subtractor.apply(frame)`."""
-        start = time.process_time()
+    def apply(self, subtractor: Any, frame: Array, getter: str = "") -> Any:
+        """Return `subtractor.apply(frame)`, and count a call of its `getter` too, if it has one."""
+        start = (now := clock(self._cpu_time))()
         mask = subtractor.apply(frame)
-        seconds = time.process_time() - start
-        if usage := child_usage(subtractor):
-            seconds, self._bytes_elsewhere = usage.cpu_seconds, usage.peak_bytes
-        if self._frames == 0 or (self._frames - _WARM_UP) % _BLOCK == 0:
-            self._blocks.append([0, 0])
-        self._blocks[-1][0] += seconds
-        self._blocks[-1][1] += 1
-        self._frames += 1
+        # BGSLibrary works in a process of its own, and sending frames there does not count.
+        if hasattr(usage := getattr(subtractor, "usage", None), "cpu_seconds") and usage:
+            start = now() - (usage.cpu_seconds if self._cpu_time else usage.seconds)
+            self._bytes_elsewhere = usage.peak_bytes
+        getattr(subtractor, getter, lambda: None)()
+        self.seconds.append(now() - start)
         return mask
 
     @property
     def ms_per_frame(self) -> float:
-        """The median of the means of 50 frames: it includes periodic costs, but not start-up."""
-        blocks = self._blocks[1:] or self._blocks
-        whole = [block for block in blocks if block[1] == _BLOCK] or blocks
-        return 1000 * statistics.median_low(seconds / frames for seconds, frames in whole)
+        """The time of a frame, which includes periodic costs but not start-up."""
+        return 1000 * median_of_means(self.seconds[_WARM_UP:] or self.seconds, _BLOCK)
 
     @property
     def peak_memory_mb(self) -> float | None:
@@ -49,10 +46,15 @@ class CostMeter:
         return (self._bytes_elsewhere or _peak_bytes() - self._bytes_before) / 1e6
 
 
-def child_usage(subtractor: Any) -> Any:
-    """What the last frame cost a method that works in a process of its own, as BGSLibrary does."""
-    usage = getattr(subtractor, "usage", None)
-    return usage if hasattr(usage, "cpu_seconds") else None
+def clock(cpu_time: bool) -> Callable[[], float]:
+    """Processor time, which other programs disturb less, or else the time that passes."""
+    return time.process_time if cpu_time else time.perf_counter
+
+
+def median_of_means(values: Sequence[float], block: int) -> float:
+    """The median of the means of whole blocks of `values`, or their mean if they fill none."""
+    starts = range(0, max(len(values) - block, 0) + 1, block)
+    return median_low(fmean(values[start : start + block]) for start in starts)
 
 
 def _peak_bytes() -> int:

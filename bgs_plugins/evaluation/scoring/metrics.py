@@ -9,6 +9,7 @@ from ...kernels.arrays import Array, Floats, Mask
 
 # The labels of ChangeDetection.net (CDnet). A plain 0/255 mask is a special case.
 STATIC, SHADOW, OUTSIDE, UNKNOWN, MOVING = LABELS = 0, 50, 85, 170, 255
+MISSED, UNSCORED, FLAGGED = 1, 2, 3
 
 MEASURES = ("recall", "specificity", "fpr", "fnr", "pwc", "precision", "f_measure")
 """CDnet's seven, each a property of `Counts`."""
@@ -68,6 +69,12 @@ def count(mask: Mask, ground_truth: Mask) -> Counts:
     flagged, moving, static = mask == 255, ground_truth == MOVING, ground_truth <= SHADOW
     tp, fp = _pixels(flagged & moving), _pixels(flagged & static)
     return Counts(tp, fp, _pixels(moving) - tp, _pixels(static) - fp)
+
+
+def outcomes(mask: Mask, ground_truth: Mask) -> Mask:
+    """(H, W): 0 where static, `MISSED` or `UNSCORED`, plus `FLAGGED` where `mask` is 255."""
+    kinds = np.select([ground_truth == MOVING, ground_truth > SHADOW], [MISSED, UNSCORED])
+    return np.asarray(kinds + FLAGGED * (mask == 255), np.uint8)
 
 
 def frame_f_measure(mask: Mask, ground_truth: Mask, counts: Counts) -> float:

@@ -40,12 +40,9 @@ def test_every_hard_scene_is_checked():
 def test_a_place_is_uncovered_when_the_scene_says(name):
     scene = HARD_SCENES[name](BACKDROP)
     run = play(scene, Replay(truth for _, truth in scene))
-    assert run.flagged_at_start[scene.milestones[-2]] == 1
-    assert (
-        run.flagged_at_start[scene.milestones[-1]]
-        == 0
-        < run.flagged_at_start[scene.milestones[-1] - 4]
-    )
+    flagged = dict(enumerate(run.flagged_at_start, scene.milestones[0]))
+    *_, leaving, gone = scene.milestones
+    assert flagged[leaving] == 1 and flagged[gone] == 0 < flagged[gone - 4]
 
 
 def test_a_lasting_blob_is_an_event_and_a_flash_is_not():
@@ -65,7 +62,7 @@ class Uniform(SceneRunner):
     def __getitem__(self, name):
         scene = HARD_SCENES[name](BACKDROP)
         counts = Counts(tp=10, tn=90) if name == "steady" else self.counts
-        flagged_at_start = dict.fromkeys(range(scene.frames), self.flagged)
+        flagged_at_start = [self.flagged] * (scene.frames - scene.milestones[0])
         return SceneResult(
             scene.milestones, [counts] * scene.frames, self.flagged, flagged_at_start
         )
@@ -105,7 +102,8 @@ def test_the_demo_scores_and_films_and_overwrites_nothing(monkeypatch, tmp_path)
     assert (tmp_path / "bgs-demo.mp4").read_text() == "mine"
     with av.open("bgs-demo-2.mp4") as video:
         assert sum(packet.size > 0 for packet in video.demux()) == demo.FRAMES
-    assert cv2.imread("demo.png").shape == (532, 644, 3)
+        stream = video.streams.video[0]
+        assert cv2.imread("demo.png").shape == (stream.height, stream.width, 3)
 
 
 @pytest.mark.parametrize(

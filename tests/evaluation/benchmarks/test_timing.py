@@ -14,6 +14,7 @@ from bgs_plugins.cli.main import app
 from bgs_plugins.evaluation.benchmarks import benchmark, overheads, timing
 from bgs_plugins.evaluation.benchmarks.timing import Condition
 from bgs_plugins.evaluation.benchmarks.timing_footage import LAYOUTS, Footage, parse_size
+from bgs_plugins.evaluation.scoring import cost
 from bgs_plugins.spec import Spec
 
 SIZE = (32, 24)
@@ -28,7 +29,7 @@ def world(monkeypatch):
         def __init__(self, ms=2, shared=False, in_child=None, show_threads=False):
             self.ms, self.shared, self.show_threads, self.frames = ms, shared, show_threads, 0
             if in_child:
-                self.usage = SimpleNamespace(seconds=in_child / 1000, cpu_seconds=0)
+                self.usage = SimpleNamespace(seconds=in_child / 1000, cpu_seconds=0, peak_bytes=0)
 
         def apply(self, frame):
             self.frames += 1
@@ -40,7 +41,8 @@ def world(monkeypatch):
         def getBackgroundImage(self):
             world.now += 0.002
 
-    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: world.now))
+    monkeypatch.setattr(cost, "time", SimpleNamespace(perf_counter=lambda: world.now))
+    monkeypatch.setattr(timing, "perf_counter", lambda: world.now)
     monkeypatch.setattr(cv2, "createBackgroundSubtractorMOG2", Fake)
     monkeypatch.setattr(registry, "_registered", {"fake": Fake})
     return world
@@ -86,6 +88,31 @@ def test_threads_show_their_speed_up_and_whether_masks_changed(world):
     assert cv2.getNumThreads() == 1
 
 
+def test_minus_one_thread_stands_for_opencvs_default(monkeypatch):
+    monkeypatch.setattr(cv2, "getNumThreads", lambda: 6)
+    conditions = benchmark.conditions([SIZE], ["bgr"], ["mask"], [1, -1], [1])
+    assert [one.threads for one in conditions] == [1, 6]
+
+
+def test_a_moving_camera_is_followed_as_one():
+    states = {}
+    for camera in ("fixed", "moving"):
+        subtractor, states[camera] = bgs_plugins.create("sda"), []
+        for image in Footage(None, 30).at((320, 240), camera):
+            subtractor.apply(image)
+            states[camera].append(subtractor.getSceneState())
+    assert set(states["fixed"]) == {"normal"} and set(states["moving"][15:]) == {"moving"}
+
+
+def test_one_run_times_each_size_and_camera_under_the_methods_label():
+    cameras = "--camera", "fixed", "--camera", "moving"
+    shown = bench(
+        "--method", "mine=mog2", "--size", "32x24", *cameras, "--frames", 8, "--no-memory"
+    )
+    assert "32x24, 1 thread" in shown and "32x24, moving camera, 1 thread" in shown
+    assert shown.count("\nmine ") == 2
+
+
 def test_every_layout_holds_the_same_picture():
     image = next(Footage(None, 8).at(SIZE))
     assert not LAYOUTS["strided"](image).flags.c_contiguous
@@ -125,8 +152,11 @@ def test_the_command_measures_memory_and_saving_on_a_users_frames(folder):
     assert "640x480, 1 thread" in shown and "x MOG2" in shown
     with (folder / "bench.csv").open() as file:
         baseline, wren = csv.DictReader(file)
-    model_mb = 640 * 480 * 6 * 4 / 1e6  # Five numbers a pixel, and the evidence.
-    assert float(wren["file_mb"]) == pytest.approx(model_mb, rel=0.15)
+    subtractor = bgs_plugins.create("wren")
+    subtractor.apply(cv2.imread(str(folder / "0.bmp")))
+    subtractor.save(folder / "wren.npz")
+    model_mb = (folder / "wren.npz").stat().st_size / 1e6
+    assert float(wren["file_mb"]) == pytest.approx(model_mb, rel=0.01)
     assert 0.8 * model_mb < float(wren["peak_memory_mb"]) < float(baseline["peak_memory_mb"])
     assert baseline["file_mb"] == ""
 

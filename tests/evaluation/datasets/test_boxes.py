@@ -50,8 +50,8 @@ def test_boxes_are_read_however_they_were_saved(tmp_path, text):
         (CLEAN + "6.5,1,9,9,8,8", "line 4"),
         ("1,1,0.5,0.5,0.2,0.3", "in pixels"),
         (CLEAN.encode("utf-16"), "UTF-8"),
-        (CLEAN + "0,1,9,9,8,8", "boxes in frame 0, .* --first-frame"),
-        (CLEAN + "13,1,9,9,8,8", "boxes in frame 13, but img1 has 12 frames"),
+        (CLEAN + "0,1,9,9,8,8", "no frame 0 .* --first-frame"),
+        (CLEAN + "13,1,9,9,8,8", "no frame 13 .* of img1 are numbered from 1 to 12"),
     ],
 )
 def test_a_file_that_cannot_be_scored_is_refused_with_the_cause(tmp_path, text, cause):

@@ -9,8 +9,7 @@ import pytest
 
 import bgs_plugins
 from bgs_plugins.evaluation.datasets import find_sequences
-from bgs_plugins.evaluation.jobs.candidates import Identity, identify
-from bgs_plugins.evaluation.jobs.digests import package_digest
+from bgs_plugins.evaluation.jobs.candidates import Identity, identify, package_digest
 from bgs_plugins.evaluation.jobs.job import Job, inputs_digest
 from bgs_plugins.evaluation.noise import Noise
 from bgs_plugins.plugins import PortableMethod

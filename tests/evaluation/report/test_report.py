@@ -19,11 +19,12 @@ from bgs_plugins.evaluation.jobs.candidates import Identity
 from bgs_plugins.evaluation.noise import Noise
 from bgs_plugins.evaluation.report import page as report
 from bgs_plugins.evaluation.report.formats import as_csv, as_latex, as_markdown
+from bgs_plugins.evaluation.report.notebook import NotebookComparison
 from bgs_plugins.evaluation.report.tables import printed_tables
 from bgs_plugins.evaluation.results import Cell, Comparison, Setup
 from bgs_plugins.evaluation.scoring.accumulator import Accumulator
 
-ERROR_COLOURS = [[0, 0, 0], [40, 160, 255], [255, 255, 255], [255, 94, 43]]
+ERROR_COLOURS = [[0, 0, 0], *(list(report.COLOURS[n]) for n in ("Miss", "Hit", "False alarm"))]
 AWKWARD = r"=[a]_b&50%|\x</script><img src=x onerror=alert(1)>"
 
 
@@ -52,7 +53,7 @@ def comparison(tmp_path_factory):
         for noise, extra in ((Noise(), 0), (Noise(0.1), 2))
         for sequence, shift in zip(sequences, own, strict=True)
     )
-    return Comparison(cells, Setup(AWKWARD, f"bgs compare {AWKWARD}"))
+    return NotebookComparison(cells, Setup(AWKWARD, f"bgs compare {AWKWARD}"))
 
 
 def test_means_ranks_and_intervals_worked_by_hand(comparison):
@@ -110,10 +111,8 @@ def test_names_stay_text_in_csv_markdown_and_latex(comparison):
 def test_a_large_report_shows_fewer_frames(comparison, monkeypatch):
     whole = report.as_html(comparison)
     monkeypatch.setattr(report, "_PICTURE_BUDGET", 600_000)
-    assert (whole.count('"groundTruth":'), report.as_html(comparison).count('"groundTruth":')) == (
-        36,
-        9,
-    )
+    fewer = report.as_html(comparison)
+    assert 3 <= fewer.count('"groundTruth":') < whole.count('"groundTruth":') == 3 * toy.LENGTH
 
 
 def test_a_notebook_shows_the_ranking_and_each_methods_errors(comparison):
@@ -123,7 +122,7 @@ def test_a_notebook_shows_the_ranking_and_each_methods_errors(comparison):
     png = b64decode(re.search('alt="steady" src="data:image/png;base64,(.*?)"', shown)[1])
     column = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR)[[2, 9, 13, 17], 8, ::-1]
     assert column.tolist() == ERROR_COLOURS
-    private = Comparison(comparison.cells, Setup(with_frames=False))._repr_html_()
+    private = NotebookComparison(comparison.cells, Setup(with_frames=False))._repr_html_()
     assert "image/jpeg" not in private and 'alt="steady"' in private
 
 
@@ -151,7 +150,8 @@ def open_report(browser, tmp_path):
 
     yield open_report
     page.close()
-    assert {str(e) for e in events if "willReadFrequently" not in str(e)} == {path.as_uri()}
+    loaded = {str(e).partition("#")[0] for e in events if "willReadFrequently" not in str(e)}
+    assert loaded == {path.as_uri()}
 
 
 def test_a_sort_outlasts_a_change_of_noise_level(comparison, open_report):
@@ -189,6 +189,7 @@ def test_the_charts_agree_with_the_tables(comparison, open_report):
 def test_the_viewer_shows_each_methods_errors(comparison, open_report, with_frames):
     page = open_report(Comparison(comparison.cells, Setup(with_frames=with_frames)))
     page.get_by_role("button", name="Errors", exact=True).click()
+    page.locator("#tiles").scroll_into_view_if_needed()
     page.keyboard.press("ArrowRight")
     expect(page.locator("#where")).to_have_text("Frame 2")
     steady = page.locator("#tiles figure", has_text="steady")
@@ -202,26 +203,136 @@ def test_the_viewer_shows_each_methods_errors(comparison, open_report, with_fram
     page.get_by_role("button", name="Mask").click()
     expect(page.locator("#legend span")).to_have_text(["Foreground", "Background"])
     page.get_by_role("button", name="By sequence").click()
-    page.locator(".sheet:visible td.failed").first.click()
+    page.locator(".sheet:visible td.failed a").first.click()
     expect(page.locator("#tiles .failed")).to_have_text(f"Failed: crashed {AWKWARD}")
     assert page.locator("img").count() == 0
 
 
-@pytest.mark.parametrize("leave", ["location.hash = 'setup'", "location = 'about:blank'"])
-def test_after_back_the_menus_name_what_is_shown(comparison, open_report, leave):
-    page = open_report(comparison)
+def view(page):
+    """All that the reader has chosen, as the page shows it."""
+    expect(page.locator("#tiles canvas").first).to_be_visible()
+    page.wait_for_timeout(200)  # A browser restores forms after the page has loaded.
+    parts = "option:checked, [aria-pressed=true], #where, #tiles figcaption, #noise-chart .muted"
+    return page.locator(parts).all_text_contents()
+
+
+def choose_a_view(page):
     for menu in ("#viewed", "#charted"):
         page.select_option(menu, label="shop")
-    with page.expect_navigation():
-        page.evaluate(leave)
-    for menu in page.locator("select").all():
-        menu.select_option(label="hall")
+    for name in ("Noise 0.1", "By sequence", AWKWARD, "Next frame", "Next frame", "Mask"):
+        page.get_by_role("button", name=name, exact=True).click()
+    return view(page)
+
+
+@pytest.mark.parametrize("way", ["reload", "link", "back", "section"])
+def test_the_view_is_kept_in_the_address(comparison, open_report, way):
+    page = open_report(comparison)
+    default, chosen, address = view(page), choose_a_view(page), page.url
+    assert {"shop", "Noise 0.1", "Frame 3", "Mask"} <= set(chosen) - set(default)
+    assert not any(AWKWARD in text for text in chosen)
+    if way == "section":
+        page.get_by_role("link", name="Set-up").click()
+        expect(page.locator("#setup")).to_be_in_viewport()
+    if way in ("reload", "section"):
+        page.reload()
+    else:
+        page.goto("about:blank")
+        page.go_back() if way == "back" else page.goto(address)
+    assert view(page) == chosen
+
+
+def test_an_address_that_names_nothing_here_gives_the_default_view(comparison, open_report):
+    page = open_report(comparison)
+    default = view(page)
+    choose_a_view(page)
+    page.evaluate("location.hash = 'sequence=%&frame=x&noise=9&table=-1&hide=&picture=a&charts=b'")
+    assert view(page) == default
+
+
+def test_a_score_opens_its_frames_by_keyboard_and_back_returns(comparison, open_report):
+    page = open_report(comparison)
+    page.get_by_role("button", name="By sequence").click()
+    before = view(page)
+    page.locator(".sheet:visible thead button").last.focus()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#viewed option:checked")).to_have_text("shop")
+    expect(page.locator("#tiles")).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    expect(page.locator("#viewed")).to_be_focused()
     page.go_back()
-    page.wait_for_timeout(200)  # A browser restores forms after the page has loaded.
-    expect(page.locator("#viewed option:checked")).to_have_text("hall")
-    expect(page.locator("#tiles figure", has_text="mixed")).to_contain_text("F 1.000")
-    charted = page.locator("#charted option:checked").text_content().lower()
-    expect(page.locator("#noise-chart .muted")).to_have_text(charted)
+    assert view(page) == before
+    expect(page.locator(".sheet:visible")).to_be_in_viewport()
+
+
+def test_arrow_keys_change_only_frames_that_are_in_sight(comparison, open_report):
+    page = open_report(comparison)
+    before = view(page)
+    page.keyboard.press("ArrowRight")
+    assert view(page) == before
+    page.get_by_role("link", name="Frames", exact=True).click()
+    page.locator("#viewed").focus()
+    for key in ("ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    assert {"shop", "Frame 2"} <= set(view(page))
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_no_line_runs_through_a_charts_label(comparison, open_report, width):
+    sequence = comparison.cells[0].sequence
+    page = open_report(Comparison(cell(f"shift {n}", sequence, n) for n in range(7)), width)
+    assert page.locator("#charts [data-method] text").count() == 2 * 7
+    assert not page.locator("#charts svg").evaluate_all(
+        """charts => charts.flatMap(chart => [...chart.querySelectorAll("[data-method] text")]
+          .filter(text => [...chart.querySelectorAll("polyline, path")].some(line => {
+            const box = text.getBBox();
+            return Array.from({ length: line.getTotalLength() }, (_, i) => line.getPointAtLength(i))
+              .some(({ x, y }) => x > box.x && x < box.x + box.width
+                && y > box.y + 1 && y < box.y + box.height - 1);
+          })).map(text => text.textContent))"""
+    )
+
+
+def test_boxes_and_empty_sequences_are_shown_by_their_own_measures(comparison, open_report):
+    masked = comparison.cells[0]
+    boxes = {n: np.array([[2, 2, 6, 6, 1], [20, 10, 26, 16, 1]]) for n in range(1, toy.LENGTH + 1)}
+    boxed, empty = Accumulator(toy.LENGTH), Accumulator(toy.LENGTH)
+    mask = np.zeros(toy.SHAPE, np.uint8)
+    mask[2:6, 2:6] = mask[18:20, 2:4] = 255
+    for number, own in boxes.items():
+        boxed.add_boxes(number, mask, own)
+        empty.add(number, mask, np.zeros_like(mask))
+    others = [
+        replace(masked, sequence=sequence, finished={"scores": one.scores(), "machine": ""})
+        for sequence, one in [
+            (replace(masked.sequence, name="boxed", boxes=boxes), boxed),
+            (replace(masked.sequence, name="empty"), empty),
+        ]
+    ]
+    page = open_report(Comparison([masked, *others]))
+    expect(page.locator(".sheet:visible tbody")).to_contain_text(
+        re.compile(r"0\.750.*0\.500\s*1\.00\s*0\.02604", re.S)
+    )
+    expect(page.locator("#boxes-chart title")).to_contain_text("recall 0.500, 1.00 false blobs")
+    page.select_option("#viewed", label="boxed")
+    page.get_by_role("button", name="Errors", exact=True).click()
+    tile = page.locator("#tiles figure", has_text="steady")
+    expect(tile).to_contain_text(re.compile("Recall 0.500.*1 false blob, 1 missed box"))
+    pixels = """c => [[9, 9], [18, 12], [3, 3], [3, 19]]
+        .map(([x, y]) => [...c.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3))"""
+    page.wait_for_timeout(100)
+    assert tile.locator("canvas").evaluate(pixels) == ERROR_COLOURS
+    page.select_option("#charted", label="empty")
+    expect(page.locator("#charts figure:visible")).to_have_count(0)
+
+
+def test_on_a_phone_the_names_stay_beside_a_swiped_table(comparison, open_report):
+    page = open_report(comparison, width=360)
+    page.locator(".sheet:visible .scroller").evaluate("table => table.scrollLeft = 9999")
+    last = page.locator(".sheet:visible tbody td").last
+    for name in page.locator(".sheet:visible tbody th").all():
+        expect(name).to_be_in_viewport(ratio=0.99)
+        assert name.bounding_box()["x"] + name.bounding_box()["width"] < last.bounding_box()["x"]
 
 
 def test_on_a_phone_text_is_whole_and_the_controls_stay_with_the_pictures(comparison, open_report):

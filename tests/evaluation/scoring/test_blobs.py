@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 from bgs_plugins.evaluation.scoring.blobs import BlobMatch
-from bgs_plugins.evaluation.scoring.metrics import count
+from bgs_plugins.evaluation.scoring.metrics import FLAGGED, MISSED, UNSCORED
 
 
 def slow_counts(mask, boxes):
@@ -46,5 +46,6 @@ def test_a_small_picture_keeps_every_hit_false_blob_and_miss():
     mask = np.zeros((200, 200), np.uint8)
     mask[9:11, 9:11] = mask[49:51, 9:11] = mask[89:91, 9:11] = 255
     boxes = np.array([[8, 8, 12, 12, 1], [8, 88, 12, 92, 0], [150, 150, 154, 154, 1]])
-    counts = count(*BlobMatch(mask, boxes).picture(8))
-    assert (counts.tp, counts.fp) == (1, 1) and counts.fn > 0
+    picture = BlobMatch(mask, boxes).outcomes(8)
+    assert picture[[1, 6, 11], 1].tolist() == [FLAGGED + MISSED, FLAGGED, FLAGGED + UNSCORED]
+    assert ndimage.binary_fill_holes(picture == MISSED)[150 // 8, 150 // 8]

@@ -1,4 +1,4 @@
-// The three charts. Their style is in attributes, so that a downloaded one looks the same.
+// The charts. Their style is in attributes, so that a downloaded one looks the same.
 // Each is drawn at the width that it has on the page, so that its text keeps its size.
 const HEIGHT = 380, LEFT = 44, TOP = 10, BOTTOM = HEIGHT - 42;
 const FONT = "12px system-ui, sans-serif";
@@ -10,6 +10,11 @@ function figuresOf(method, level = state.level) {
   return state.charted < 0 ? overall : overall.cells[state.charted];
 }
 
+// F where masks measure it, and otherwise object recall.
+const [F, RECALL] = [{ key: "f_measure", name: "F" }, { key: "object_recall", name: "Object recall" }];
+const isMeasured = ({ key }) => figuresOf(0)[key] !== null;
+const mainMeasure = () => [F, RECALL].find(isMeasured);
+
 function shortName(method) {
   const name = data.methods[method].replace(/^bgslibrary\./, "");
   return name.length > 18 ? `${name.slice(0, 6)}…${name.slice(-11)}` : name;
@@ -18,14 +23,27 @@ function shortName(method) {
 const ruler = Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font: FONT });
 const nameWidth = (method) => ruler.measureText(shortName(method)).width;
 
+// Small boxes that cover the line through `points`, for labels to keep clear of.
+function boxesAlong(points) {
+  return points.slice(1).flatMap(([x, y], i) => {
+    const [fromX, fromY] = points[i], steps = Math.ceil(Math.hypot(x - fromX, y - fromY) / 3) || 1;
+    return Array.from({ length: steps + 1 }, (_, step) => {
+      const [atX, atY] = [fromX + ((x - fromX) * step) / steps, fromY + ((y - fromY) * step) / steps];
+      return [atX - 2, atY - 2, atX + 2, atY + 2];
+    });
+  });
+}
+const overlap = (box, other) => box[0] < other[2] && other[0] < box[2] && box[1] < other[3] && other[1] < box[3];
+
 class Plot {
   // `ticks` are [value, text]; y always runs from 0 to 1.
-  constructor({ width, low, high, ticks, xTitle, yTitle, note = "", margin = 14 }) {
+  constructor({ width, low, high, ticks, title, xTitle, yTitle, note = "", margin = 14 }) {
     const right = width - margin;
-    Object.assign(this, { width, note });
+    Object.assign(this, { width, title, note });
     this.x = (value) => LEFT + ((value - low) / (high - low)) * (right - LEFT);
     this.y = (value) => BOTTOM - value * (BOTTOM - TOP);
     this.taken = [];
+    this.labels = [];
     this.root = svg("svg", {
       viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": `${yTitle} against ${xTitle}`,
       style: `font: ${FONT}`, fill: "currentColor",
@@ -54,7 +72,9 @@ class Plot {
   }
 
   line(points, style) {
-    const path = points.map(([x, y]) => `${this.x(x).toFixed(1)},${this.y(y).toFixed(1)}`);
+    const places = points.map(([x, y]) => [this.x(x), this.y(y)]);
+    this.taken.push(...boxesAlong(places));
+    const path = places.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`);
     return svg("polyline", { points: path.join(" "), fill: "none", "stroke-linejoin": "round", ...style });
   }
 
@@ -75,20 +95,35 @@ class Plot {
     return this.root.appendChild(group);
   }
 
-  // Name a dot at the nearest free place. Where there is none, its tooltip and colour remain.
+  // Name a dot at the nearest place that no dot, line or name takes. A distant name gets a pointer.
+  // Where there is no such place, the dot's tooltip and colour remain.
   nameDot(group, method, x, y) {
-    const name = shortName(method), width = nameWidth(method), [cx, cy] = [this.x(x), this.y(y)];
-    const [after, before, centred] = [cx + 7, cx - 7 - width, cx - width / 2];
-    const places = [[after, 0], [before, 0], [centred, -12], [centred, 12], [after, -10], [after, 10], [before, -10], [before, 10]];
-    for (const [left, drop] of places) {
-      const box = [left, cy + drop - 6, left + width, cy + drop + 6];
-      const isInside = box[0] > LEFT && box[2] < this.width && box[1] > 0 && box[3] < BOTTOM;
-      const hits = (other) => box[0] < other[2] && other[0] < box[2] && box[1] < other[3] && other[1] < box[3];
-      if (!isInside || this.taken.some(hits)) continue;
-      this.taken.push(box);
-      const [anchor, at] = left === after ? ["start", left] : left === before ? ["end", box[2]] : ["middle", cx];
-      return group.append(svg("text", { x: at, y: cy + drop + 4, "text-anchor": anchor }, name));
+    const width = nameWidth(method), [cx, cy] = [this.x(x), this.y(y)];
+    for (const reach of [7, 12, 20, 30, 42, 56, 72, 90]) {
+      for (const turn of [0, 6, 9, 3, 11, 1, 7, 5, 10, 2, 8, 4]) {
+        const [dx, dy] = [Math.cos((turn * Math.PI) / 6), Math.sin((turn * Math.PI) / 6)];
+        const [endX, endY] = [cx + reach * dx, cy + reach * dy];
+        const [left, middle] = [endX - (width * (1 - Math.sign(Math.round(dx * 9)))) / 2, endY + 7 * dy];
+        const box = [left, middle - 7, left + width, middle + 7];
+        const isInside = box[0] > LEFT && box[2] < this.width && box[1] > 0 && box[3] < BOTTOM;
+        if (!isInside || this.taken.some((other) => overlap(box, other))) continue;
+        const pointer = reach > 12 ? [[cx + 5 * dx, cy + 5 * dy], [endX - 3 * dx, endY - 3 * dy]] : [];
+        if (boxesAlong(pointer).some((part) => this.labels.some((label) => overlap(part, label)))) continue;
+        this.taken.push(box, ...boxesAlong(pointer));
+        this.labels.push(box);
+        if (pointer.length) group.append(svg("path", { d: `M${pointer.join(" ")}`, stroke: colourOf(method), opacity: 0.5 }));
+        // The outline, in the colour of the page, hides the grid behind the name.
+        const outline = { style: "stroke: var(--card, #fff)", "stroke-width": 4, "stroke-linejoin": "round", "paint-order": "stroke" };
+        return group.append(svg("text", { x: left, y: middle + 4, ...outline }, shortName(method)));
+      }
     }
+  }
+
+  // A named dot for each of `dots`, which are [method, x, y, tooltip, line through other points].
+  scatter(dots) {
+    const groups = dots.map(([method, x, y, tip, line = []]) => this.series(method, line, [[x, y, tip, figuresOf(method).failed]]));
+    dots.forEach(([method, x, y], i) => this.nameDot(groups[i], method, x, y));
+    return this;
   }
 
   // Name lines in the right margin, moved apart as far as they must be. `ends` are [group, method, y].
@@ -107,6 +142,7 @@ class Plot {
 }
 
 function noiseChart(width) {
+  const measure = mainMeasure();
   // Gaussian levels share a scale. Other kinds stand side by side, in the order asked for.
   const hasScale = data.levels.every((level) => level.sigma !== null);
   const steps = data.levels.map((level, index) => [hasScale ? level.sigma : index, level.name, index]);
@@ -114,12 +150,12 @@ function noiseChart(width) {
   const [low, high] = [steps[0][0], steps.at(-1)[0]];
   const plot = new Plot({
     width, low, high, ticks: steps, margin: 22 + Math.max(0, ...shownMethods().map(nameWidth)),
-    xTitle: hasScale ? "Gaussian noise (sigma / 255)" : "Noise", yTitle: "F",
+    xTitle: hasScale ? "Gaussian noise (sigma / 255)" : "Noise", yTitle: measure.name, title: `${measure.name} against noise`,
   });
   const ends = shownMethods().map((method) => {
     const dots = steps.map(([x, name, level]) => {
-      const { f, failed } = figuresOf(method, level);
-      return [x, f, `F ${f.toFixed(3)} at noise ${name}`, failed];
+      const { [measure.key]: score, failed } = figuresOf(method, level);
+      return [x, score, `${measure.name} ${score.toFixed(3)} at noise ${name}`, failed];
     });
     return [plot.series(method, dots, dots), method, dots.at(-1)[1]];
   });
@@ -127,10 +163,11 @@ function noiseChart(width) {
   return plot;
 }
 
-const timedMethods = () => shownMethods().map((method) => ({ method, ...figuresOf(method) })).filter(({ ms }) => ms > 0);
+const timedMethods = () => shownMethods().filter((method) => figuresOf(method).ms_per_frame > 0 && !figuresOf(method).failed);
 
 function speedChart(width) {
-  const timed = timedMethods();
+  const { key, name } = mainMeasure();
+  const timed = timedMethods().map((method) => ({ method, ms: figuresOf(method).ms_per_frame, score: figuresOf(method)[key] }));
   const logs = timed.map(({ ms }) => Math.log10(ms));
   const [low, high] = [Math.min(...logs) - 0.25, Math.max(...logs) + 0.25];
   const ticks = [];
@@ -141,25 +178,37 @@ function speedChart(width) {
     }
   }
   const plot = new Plot({
-    width, low, high, ticks, xTitle: "Milliseconds per frame (log scale)", yTitle: "F",
-    note: "The dashed line is the best F within each time.",
+    width, low, high, ticks, xTitle: "Milliseconds per frame (log scale)", yTitle: name, title: `${name} against speed`,
+    note: "The dashed line is the best score within each time.",
   });
   const front = [];
-  for (const { ms, f } of timed.toSorted((one, other) => one.ms - other.ms)) {
+  for (const { ms, score } of timed.toSorted((one, other) => one.ms - other.ms)) {
     const best = front.at(-1)?.[1];
-    if (!(f <= best)) front.push([Math.log10(ms), best ?? f], [Math.log10(ms), f]);
+    if (!(score <= best)) front.push([Math.log10(ms), best ?? score], [Math.log10(ms), score]);
   }
   plot.guide([...front, [high, front.at(-1)[1]]]);
-  const groups = timed.map(({ method, ms, f }, i) => plot.series(method, [], [[logs[i], f, `F ${f.toFixed(3)}, ${ms.toFixed(2)} ms`]]));
-  timed.forEach(({ method, f }, i) => plot.nameDot(groups[i], method, logs[i], f));
-  return plot;
+  return plot.scatter(timed.map(({ method, ms, score }, i) => [method, logs[i], score, `${name} ${score.toFixed(3)}, ${ms.toFixed(2)} ms`]));
+}
+
+function boxesChart(width) {
+  const scaled = (blobs) => Math.log10(1 + 10 * blobs);  // Logarithmic, with a place for 0.
+  const dots = shownMethods().filter((method) => figuresOf(method).false_blobs_per_frame !== null).map((method) => {
+    const { object_recall: recall, false_blobs_per_frame: blobs } = figuresOf(method);
+    return [method, scaled(blobs), recall, `object recall ${recall.toFixed(3)}, ${blobs.toFixed(2)} false blobs per frame`];
+  });
+  const high = Math.max(1, ...dots.map(([, x]) => x)) + 0.25;
+  const ticks = [0, 0.1, 1, 10, 100, 1000, 10000].map((blobs) => [scaled(blobs), String(blobs)]).filter(([x]) => x <= high);
+  return new Plot({
+    width, low: 0, high, ticks, title: "Objects found and false blobs", xTitle: "False blobs per frame (log scale)",
+    yTitle: RECALL.name, note: "The top left is best.",
+  }).scatter(dots);
 }
 
 function curveChart(width) {
   // The F of a mean precision and a mean recall is not the mean F, so means get no F contours.
   const isMean = state.charted < 0 && data.sequences.length > 1;
   const plot = new Plot({
-    width, low: 0, high: 1, ticks: FIFTHS, margin: isMean ? 14 : 38,
+    width, low: 0, high: 1, ticks: FIFTHS, margin: isMean ? 14 : 38, title: "Precision and recall",
     xTitle: isMean ? "Mean recall" : "Recall", yTitle: isMean ? "Mean precision" : "Precision",
     note: `Dots are the masks, and solid lines other thresholds. ${isMean ? "Choose a sequence to see contours of F." : "Dashed lines are contours of F."}`,
   });
@@ -170,25 +219,30 @@ function curveChart(width) {
     plot.caption(`F ${f}`, { x: plot.x(1) + 5, y: plot.y(least) + 4, "text-anchor": "start", opacity: 0.5 });
     plot.taken.push([plot.x(1), plot.y(least) - 6, width, plot.y(least) + 6]);
   }
-  const groups = shownMethods().map((method) => {
-    const { point, curve, f, failed } = figuresOf(method);
-    const tip = `recall ${point[0].toFixed(3)}, precision ${point[1].toFixed(3)}, ${isMean ? "mean " : ""}F ${f.toFixed(3)}`;
-    return plot.series(method, curve, [[...point, tip, failed]]);
-  });
-  shownMethods().forEach((method, i) => plot.nameDot(groups[i], method, ...figuresOf(method).point));
-  return plot;
+  return plot.scatter(shownMethods().map((method) => {
+    const { recall, precision, curve, f_measure: f } = figuresOf(method);
+    const tip = `recall ${recall.toFixed(3)}, precision ${precision.toFixed(3)}, ${isMean ? "mean " : ""}F ${f.toFixed(3)}`;
+    return [method, recall, precision, tip, curve];
+  }));
 }
 
 function drawCharts() {
   const scope = state.charted < 0 ? "all sequences" : data.sequences[state.charted].name;
   const atLevel = `${scope}, ${data.levels[state.level].label}`;
+  const charts = [
+    ["noise", noiseChart, scope, mainMeasure() && data.levels.length > 1],
+    ["speed", speedChart, atLevel, mainMeasure() && timedMethods().length],
+    ["curve", curveChart, atLevel, isMeasured(F)],
+    ["boxes", boxesChart, atLevel, isMeasured(RECALL)],
+  ];
   // Hide figures first, because that sets the width of the others.
-  find("#noise-chart").hidden = data.levels.length < 2;
-  find("#speed-chart").hidden = !timedMethods().length;
-  for (const [name, chart, about] of [["noise", noiseChart, scope], ["speed", speedChart, atLevel], ["curve", curveChart, atLevel]]) {
+  for (const [name, , , isShown] of charts) find(`#${name}-chart`).hidden = !isShown;
+  find("#no-charts").hidden = Boolean(mainMeasure());
+  for (const [name, chart, about] of charts) {
     const figure = find(`#${name}-chart`);
     if (figure.hidden) continue;
     const plot = chart(figure.querySelector(".plot").clientWidth);
+    figure.querySelector("b").textContent = plot.title;
     figure.querySelector(".note").textContent = plot.note;
     figure.querySelector(".plot").replaceChildren(plot.root);
     figure.querySelector(".muted").textContent = about;

@@ -5,19 +5,19 @@ function showTables() {
   }
 }
 
+const SWITCHES = { level: "#levels", tab: "#tabs", mode: "#modes" };
+
 function drawAll() {
+  for (const [key, selector] of Object.entries(SWITCHES)) {
+    findAll(`${selector} button`).forEach((button, index) => (button.ariaPressed = index === state[key]));
+  }
   for (const chip of findAll("#chips [data-method]")) chip.ariaPressed = !state.hidden.has(Number(chip.dataset.method));
   find("#show-all").hidden = !state.hidden.size;
+  find("#charted").value = state.charted;
   showTables();
   drawCharts();
-  drawViewer();
-}
-
-function wireSwitch(selector, key, draw) {
-  const buttons = findAll(`${selector} button`);
-  const mark = () => buttons.forEach((button, index) => (button.ariaPressed = index === state[key]));
-  buttons.forEach((button, index) => (button.onclick = () => { state[key] = index; mark(); draw(); }));
-  mark();
+  saveView();
+  return drawViewer();
 }
 
 // Sort this table and its counterparts at the other noise levels, so that the order stays.
@@ -40,9 +40,9 @@ function sortTable(heading, order) {
   }));
 }
 
-wireSwitch("#levels", "level", drawAll);
-wireSwitch("#tabs", "tab", showTables);
-wireSwitch("#modes", "mode", drawViewer);
+for (const [key, selector] of Object.entries(SWITCHES)) {
+  findAll(`${selector} button`).forEach((button, index) => (button.onclick = () => { state[key] = index; drawAll(); }));
+}
 for (const heading of findAll("thead th")) heading.onclick = () => sortBy(heading);
 for (const node of findAll("[data-method]")) node.style.setProperty("--colour", colourOf(node.dataset.method));
 
@@ -66,11 +66,19 @@ window.onresize = () => {
 new ResizeObserver(([{ target }]) =>
   document.documentElement.style.setProperty("--nav", `${target.offsetHeight}px`)).observe(find("nav"));
 
-find("#charted").onchange = ({ target }) => { state.charted = Number(target.value); drawCharts(); };
-find("#viewed").onchange = ({ target }) => viewSequence(Number(target.value));
-for (const score of findAll("td[data-sequence]")) {
-  score.title = "Show its frames";
-  score.onclick = () => { viewSequence(data.sequences.findIndex(({ name }) => name === score.dataset.sequence)); find("#viewer").scrollIntoView(); };
+find("#charted").onchange = ({ target }) => { state.charted = Number(target.value); drawAll(); };
+find("#viewed").onchange = ({ target }) => { chooseSequence(Number(target.value)); goTo(state.frame); };
+for (const score of findAll("td a")) {
+  const sequence = indexByName(data.sequences, new URLSearchParams(score.hash).get("sequence"));
+  score.onclick = async (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;  // It opens in a new tab.
+    event.preventDefault();
+    chooseSequence(sequence);
+    section = "viewer";
+    saveView({ isNewEntry: true });
+    await drawViewer();
+    showSection();
+  };
 }
 find("#position").oninput = ({ target }) => goTo(Number(target.value));
 find("#size").oninput = ({ target }) => find("#tiles").style.setProperty("--size", `${target.value}px`);
@@ -81,10 +89,29 @@ find("#play").onclick = ({ target }) => {
   player = player ? clearInterval(player) : setInterval(() => goTo(state.frame + 1), 600);
   target.textContent = player ? "Pause" : "Play";
 };
-document.onkeydown = ({ key, target, altKey, metaKey }) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  if (step && !altKey && !metaKey && !target.matches("input, select")) goTo(state.frame + step);
+
+// Left and right step through frames that are in sight, also just after a sequence was chosen.
+document.onkeydown = (event) => {
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!step || event.altKey || event.metaKey || event.target.matches("input, #charted")) return;
+  const { top, bottom } = find("#tiles").getBoundingClientRect();
+  const isInSight = top < innerHeight - 40 && bottom > find(".transport").getBoundingClientRect().bottom + 40;
+  if (isInSight || event.target.id === "viewed") event.preventDefault();
+  if (isInSight) goTo(state.frame + step);
 };
 
-drawAll();
-viewSequence(0);
+function showSection() {
+  const shown = document.getElementById(section);
+  shown?.focus({ preventScroll: true });
+  shown?.scrollIntoView();
+}
+
+// A link to a section keeps the view. After Back or a reload, the browser itself restores the scrolling.
+window.onpopstate = () => {
+  const isSection = SECTIONS.includes(location.hash.slice(1));
+  if (isSection) section = location.hash.slice(1); else loadView();
+  drawAll();
+  if (isSection) showSection();
+};
+loadView();
+drawAll().then(() => performance.getEntriesByType("navigation")[0]?.type === "navigate" && showSection());

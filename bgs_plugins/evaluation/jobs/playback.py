@@ -12,14 +12,14 @@ from ...contract.errors import InputError
 from ...contract.masks import checked_mask
 from ...kernels.arrays import Array, Floats, Mask
 from ...processes.isolation import step
-from ..datasets.images import DatasetError, require_size
+from ..datasets.images import DatasetError, naming
 from ..datasets.levels import OPENCV_SHADOW, as_result
 from ..datasets.masks import MaskReader
 from ..datasets.sequence import Sequence
 from ..noise import Noise
-from .accumulator import Accumulator, Scores
-from .cost import CostMeter
-from .metrics import SHADOW
+from ..scoring.accumulator import Accumulator, Scores
+from ..scoring.cost import CostMeter
+from ..scoring.metrics import SHADOW
 
 OnMask = Callable[[int, Mask], None]
 """Called with each frame's number and its (H, W) mask."""
@@ -60,59 +60,51 @@ def score_method(
     two_pass: bool = False,
 ) -> Scores:
     """Give these frames of `sequence` to a new subtractor, and score those with ground truth."""
-    # Both are read before the meter starts, so that a decoder is not counted as memory.
+    # The first frame is read before the meter starts, so that a decoder is not counted as memory.
     _, frames = sequence.shape, sequence.frames(numbers)
-    first = next(frames)
-    meter, accumulator, peak = CostMeter(), Accumulator(len(sequence.ground_truth_files)), 0
-    subtractor = create()
+    first, meter, subtractor = next(frames), CostMeter(), create()
     if two_pass:
         subtractor.initialize(LazyFrames(sequence, noise))
     shadow = getattr(subtractor, "getShadowValue", lambda: OPENCV_SHADOW)()
-    for number, frame in chain([first], frames):
-        mask = checked_mask(meter.apply(subtractor, noise.apply(frame, number)), frame)
-        if shadow not in _USUAL_PEAKS:
-            mask[mask == shadow] = OPENCV_SHADOW
-        mask = as_result(mask)
-        peak = max(peak, int(mask.max()))
-        if number in sequence.ground_truth_files:
-            _add(accumulator, sequence, number, mask, subtractor)
-        on_mask(number, mask)
-    if peak not in _USUAL_PEAKS:
-        raise InputError(f"its masks reach {peak}, but only 255, 1 or True is foreground")
-    scores = _checked_scores(accumulator, sequence)
+
+    def masks() -> Iterator[tuple[int, Mask]]:
+        for number, frame in chain([first], frames):
+            mask = checked_mask(meter.apply(subtractor, noise.apply(frame, number)), frame)
+            if shadow not in _USUAL_PEAKS:
+                mask[mask == shadow] = OPENCV_SHADOW
+            yield number, as_result(mask)
+
+    scores = _score(masks(), sequence, on_mask, subtractor)
     scores["ms_per_frame"], scores["peak_memory_mb"] = meter.ms_per_frame, meter.peak_memory_mb
     return scores
 
 
 def score_masks(files: Mapping[int, Path], sequence: Sequence, on_mask: OnMask) -> Scores:
     """Score the masks that another program wrote, given by frame number."""
-    reader, accumulator, peak = MaskReader(files.values()), Accumulator(len(files)), 0
-    for number, path in files.items():
-        mask = reader.result(path)
-        require_size(mask, path, sequence.shape, "its frame")
-        _add(accumulator, sequence, number, mask)
+    reader = MaskReader(files.values(), sequence.shape)
+    with naming(next(iter(files.values())).parent):
+        return _score(
+            zip(files, map(reader.result, files.values()), strict=True), sequence, on_mask
+        )
+
+
+def _score(
+    masks: Iterable[tuple[int, Mask]], sequence: Sequence, on_mask: OnMask, subtractor: Any = None
+) -> Scores:
+    accumulator, peak = Accumulator(len(scored := sequence.ground_truth_files)), 0
+    for number, mask in masks:
+        if number in scored and sequence.boxes:
+            inside = mask if sequence.outside is None else mask * ~sequence.outside
+            accumulator.add_boxes(number, inside, sequence.boxes_in(number))
+        elif number in scored:
+            labels = sequence.ground_truth(number)
+            accumulator.add(number, mask, labels, _probability(subtractor, mask))
         peak = max(peak, int(mask.max()))
         on_mask(number, mask)
     if peak not in _USUAL_PEAKS:
-        folder = next(iter(files.values())).parent
-        raise DatasetError(f"the masks in {folder} reach {peak}, but only 255 is foreground")
-    return _checked_scores(accumulator, sequence)
-
-
-def _add(
-    accumulator: Accumulator, sequence: Sequence, number: int, mask: Mask, subtractor: Any = None
-) -> None:
-    if sequence.boxes:
-        inside = mask if sequence.outside is None else mask * ~sequence.outside
-        accumulator.add_boxes(number, inside, sequence.boxes_in(number))
-    else:
-        accumulator.add(number, mask, sequence.ground_truth(number), _probability(subtractor, mask))
-
-
-def _checked_scores(accumulator: Accumulator, sequence: Sequence) -> Scores:
-    scores = accumulator.scores()
-    if not (sequence.boxes or any(scores["counts"])):
-        folder = next(iter(sequence.ground_truth_files.values())).parent
+        raise InputError(f"its masks reach {peak}, but only 255, 1 or True is foreground")
+    if not any((scores := accumulator.scores())["counts"]) and not sequence.boxes:
+        folder = next(iter(scored.values())).parent
         raise DatasetError(f"every pixel in {folder} is unknown or outside the region of interest")
     return scores
 

@@ -8,11 +8,11 @@ import toy_dataset as toy
 
 from bgs_plugins import InputError, compare
 from bgs_plugins.evaluation.datasets.discovery import find_sequences
+from bgs_plugins.evaluation.jobs.playback import LazyFrames, score_masks, score_method
 from bgs_plugins.evaluation.noise import Noise
 from bgs_plugins.evaluation.scoring import cost
 from bgs_plugins.evaluation.scoring.accumulator import SEGMENTS, Accumulator
 from bgs_plugins.evaluation.scoring.metrics import count
-from bgs_plugins.evaluation.scoring.playback import LazyFrames, score_masks, score_method
 
 OFFICIAL_MOVING_PIXELS = {
     "highway": 5_457_989,
@@ -62,7 +62,7 @@ def test_time_leaves_out_one_off_costs_and_keeps_periodic_ones(monkeypatch):
 def test_saved_masks_that_never_reach_255_are_not_scored_as_empty(tmp_path):
     (sequence,) = find_sequences(toy.write_sequence(tmp_path, length=1))
     files = {1: toy.save(tmp_path / "out/1.png", toy.truth(0) // 255 * 200)}
-    with pytest.raises(InputError, match="reach 200, but only 255 is foreground"):
+    with pytest.raises(InputError, match="out: its masks reach 200, but only 255"):
         score_masks(files, sequence, lambda number, mask: None)
 
 
