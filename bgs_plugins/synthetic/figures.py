@@ -47,9 +47,8 @@ class Appearance:
             material = photo_crop(rng, [self.picture], size)
         elif self.plain and self.colour is not None:
             even = np.full((*size, 3), self.colour)
-            material = to_image(
-                even if self.flat else 0.85 * even + 0.15 * surface(rng, size, self.colour)
-            )
+            mixed = even if self.flat else 0.85 * even + 0.15 * surface(rng, size, self.colour)
+            material = to_image(mixed)
         else:
             if colour is None and self.colour is not None and rng.random() < 0.75:
                 change = np.exp(0.25 * rng.standard_normal() + 0.06 * rng.standard_normal(3))
@@ -92,9 +91,8 @@ class Canvas:
         self.polygon(material, [(left, top), (right, top), (right, bottom), (left, bottom)])
 
     def finished(self) -> Image:
-        return np.asarray(
-            cv2.resize(self.picture, self._figure_size[::-1], interpolation=cv2.INTER_AREA)
-        )
+        size = self._figure_size[::-1]
+        return np.asarray(cv2.resize(self.picture, size, interpolation=cv2.INTER_AREA))
 
 
 def drawing_size(size: Size) -> Size:

@@ -150,7 +150,7 @@ def _dusk(backdrop: Backdrop) -> Scene:
     def ramp(day: float, night: float) -> Callable[[int], float]:
         return lambda index: float(np.interp(index, (WARM_UP, _WALK - 15), (day, night)))
 
-    falling = [effects.light(ramp(1, 0.4)), effects.sensor_noise(backdrop.seed, ramp(2, 15))]
+    falling = [effects.light(ramp(1, 0.4)), backdrop.noise(ramp(2, 15))]
     return Scene(backdrop, _WALK, [backdrop.walker(), *falling], (WARM_UP,))
 
 
@@ -176,7 +176,7 @@ def _water(backdrop: Backdrop) -> Scene:
 
 
 def _thermal(backdrop: Backdrop, warmth: float, relief: float) -> Scene:
-    # The sensor draws the walker from the truth, so the walker leaves no trace in the picture.
+    # The sensor draws the walker from the ground truth, so it must leave no trace in the picture.
     walker = backdrop.walker(30)
 
     def heat(frame: SyntheticFrame) -> None:

@@ -73,9 +73,9 @@ class Backdrop:
         turns = [(start + 20 + 60 * leg, (40, 280)[leg % 2], GROUND) for leg in range(20)]
         return Actor(self.person(), [(start, -40, GROUND), *turns])
 
-    def noise(self) -> Layer:
-        """The sensor's usual noise."""
-        return sensor_noise(self.seed, _NOISE)
+    def noise(self, sigma: float | Callable[[int], float] = _NOISE) -> Layer:
+        """The sensor's noise, of `sigma` grey levels or of `sigma(index)`."""
+        return sensor_noise(self.seed, sigma)
 
 
 def labelled(frames: Iterable[SyntheticFrame]) -> Iterator[LabelledFrame]:

@@ -47,9 +47,7 @@ def _street(
 ) -> Scene:
     """Milestones: the first frame that counts."""
     layers = [wind(backdrop, reach), *traffic(backdrop, _EMPTY, _FRAMES), *lighting]
-    return Scene(
-        backdrop, _FRAMES, [*layers, effects.sensor_noise(backdrop.seed, noise)], (_EMPTY,)
-    )
+    return Scene(backdrop, _FRAMES, [*layers, backdrop.noise(noise)], (_EMPTY,))
 
 
 def _bootstrap(backdrop: Backdrop) -> Scene:

@@ -63,8 +63,8 @@ def random_path(rng: Generator, size: Size, frames: int) -> CameraPath:
 
     def integrated(speed: float, tremor: float) -> Array:
         rate = speed * (rng.normal() + 0.5 * smooth_curve(rng, frames, rng.uniform(10, 40)))
-        shaking = tremor * hand_held * smooth_curve(rng, frames, rng.uniform(2, 8))
-        return np.asarray(np.cumsum(rate * active) + shaking - shaking[0])
+        jitter = tremor * hand_held * smooth_curve(rng, frames, rng.uniform(2, 8))
+        return np.asarray(np.cumsum(rate * active) + jitter - jitter[0])
 
     only_zooms = not hand_held and rng.random() < 0.35
     speed, tremor = log_uniform(rng, 0.3, 7) * (not only_zooms), log_uniform(rng, 0.2, 3)
