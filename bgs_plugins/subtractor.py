@@ -23,11 +23,12 @@ from .core.model import Learning, Model
 from .core.pipeline import Input, Pipeline
 from .core.two_pass.background_estimate import estimate_background, obvious_objects
 from .core.two_pass.recording import Recording, opening_length, read_recording
+from .fine.stage import CELL
 from .kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from .kernels.scaling import shrink
 from .scene.view import SceneState, View
 
-__all__ = ["ABSORB_AFTER", "DOWNSCALE", "Learning", "Parameter", "Subtractor"]
+__all__ = ["ABSORB_AFTER", "DOWNSCALE", "SMALL_OBJECTS", "Learning", "Parameter", "Subtractor"]
 
 State = TypeVar("State")
 
@@ -35,6 +36,10 @@ DOWNSCALE = Parameter(
     0, "Work at 1/downscale of the frame's size; 0 chooses by size", low=0, high=64, restarts=True
 )
 """The `downscale` of a method that works on large frames at a reduced size."""
+SMALL_OBJECTS = Parameter(
+    True, "Also find objects of a few pixels, at the frame's own size", restarts=True
+)
+"""The `smallObjects` of a method whose model is a `SceneModel`."""
 
 
 class Subtractor(SubtractorBase, Generic[State]):
@@ -88,12 +93,13 @@ class Subtractor(SubtractorBase, Generic[State]):
             self._pipeline, self._converter = self._learn_recording(recording), recording.converter
 
     def apply_reduced(
-        self, small: Image, image: Callable[[], Image], wants_full_size: bool
-    ) -> tuple[Mask, Mask | None]:
-        """`apply` for an 8-bit BGR frame that a decoder has already shrunk by `reduction`.
+        self, small: Image, cells: Image, image: Callable[[], Image], wants_full_size: bool
+    ) -> tuple[Mask, Array, Mask | None]:
+        """`apply` for an 8-bit BGR frame that a decoder has shrunk by `reduction`, and by `CELL`.
 
-        Returns the foreground at the working size, and the usual mask if `wants_full_size`.
-        Otherwise `image` is called only to start a model.
+        Returns the foreground at the working size, the (n, 2) x and y of the first pixel of each
+        cell of a small object, and the usual mask if `wants_full_size`. Otherwise `image` is
+        called only to start a model.
         """
         with self._lock:
             pipeline, mask = self._pipeline, None
@@ -101,14 +107,13 @@ class Subtractor(SubtractorBase, Generic[State]):
                 mask, pipeline = self.apply(image()), self._pipeline
                 assert pipeline is not None
             else:
-                pipeline.process(
-                    self, frame := Input(small, image() if wants_full_size else None), -1
-                )
+                frame = Input(small, image() if wants_full_size else None, cells=cells)
+                pipeline.process(self, frame, -1)
                 mask = self._marked(pipeline, frame).copy() if wants_full_size else None
             foreground = pipeline.log_odds > 0
             if self.detectShadows:
                 foreground &= ~pipeline.shadows(small, self.shadowThreshold, self.knows_shadows)
-            return mask_of(foreground), mask if wants_full_size else None
+            return mask_of(foreground), pipeline.spots.corners, mask if wants_full_size else None
 
     def reduction(self, shape: tuple[int, ...]) -> int:
         """By how much frames of `shape` (H, W, ...) are shrunk before the model sees them."""
@@ -168,6 +173,11 @@ class Subtractor(SubtractorBase, Generic[State]):
         """Called between a frame's `model.classify` and `model.learn`. Training looks in here."""
 
     @property
+    def has_fine_stage(self) -> bool:
+        """Whether the method declares `smallObjects`, and that is on."""
+        return bool(self._values.get("smallObjects"))
+
+    @property
     def sensitivity(self) -> float:
         """The factor on the method's threshold of squared distance: 1 at `varThreshold` 16."""
         return float((self.varThreshold / 16) ** self.sensitivity_exponent)
@@ -215,6 +225,8 @@ class Subtractor(SubtractorBase, Generic[State]):
         estimate = estimate_background(early, recording.samples, recording.length)
         background = early[0] if estimate is None else estimate
         pipeline, expected = self._new_pipeline(background), self._shrink(background)
+        if pipeline.fine is not None and estimate is not None:
+            pipeline.fine.learn_samples(shrink(each, CELL) for each in early)
         # Forwards and backwards, so that the model ends where the recording begins.
         for small in (*recording.opening, *reversed(recording.opening)):
             held = pipeline.unseen if estimate is None else obvious_objects(small, expected)
@@ -250,7 +262,7 @@ class Subtractor(SubtractorBase, Generic[State]):
             pipeline.rescale(*change)
         if missing is not None:
             cv2.copyTo(pipeline.background(), missing, image)
-        frame = Input(shrink(image, pipeline.factor), image, known, missing)
+        frame = pipeline.input(image, known, missing)
         pipeline.process(self, frame, call.learning_rate)
         return self._marked(pipeline, frame)
 

@@ -116,6 +116,8 @@ _NEW_IN_CAMERA = "earlier", "travel", "review_frames", "failures", "fixed_frames
 _FORMAT_2: dict[str, dict[str, Source]] = {
     "": {
         "stillness": None,
+        "fine": None,
+        "fine.frames": lambda read, like: np.zeros_like(like),
         **{f"state.stage.camera.{name}": None for name in _NEW_IN_CAMERA},
     },
     "subsense": {"state.is_grey": lambda read, like: np.zeros_like(like)},
@@ -146,6 +148,8 @@ def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadAr
             if (new_name := new_names.get(name, name))
         }
         read = partial(_read_older, read, sources.get("", {}) | sources.get(method, {}))
+    if method and (parameters.get("binary") or parameters.get("encoder") == "paper"):
+        parameters = {"smallObjects": False} | parameters  # The papers have no fine stage.
     return header | {"parameters": parameters}, read
 
 

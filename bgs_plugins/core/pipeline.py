@@ -10,6 +10,7 @@ import numpy as np
 from ..contract.conversion import is_black
 from ..contract.errors import InputError
 from ..contract.model_file import stored
+from ..fine.stage import CELL, FineStage, Spots
 from ..kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from ..kernels.scaling import enlarge, restore_outlines, shrink, shrink_mask
 from ..kernels.threads import together
@@ -36,6 +37,8 @@ class Method(Protocol):
     @property
     def sensitivity(self) -> float: ...
     def absorption_time(self, rate: float) -> float: ...
+    @property
+    def has_fine_stage(self) -> bool: ...
     def create_model(self, image: Image) -> Model: ...
     def on_classified(self, model: Model, view: View) -> None: ...
 
@@ -53,6 +56,8 @@ class Input(NamedTuple):
     """At full size: pixels that have no value."""
     held: Mask | None = None
     """At the working size: a no-update mask, in place of the one that follows from those two."""
+    cells: Image | None = None
+    """Shrunk by `CELL`, for the fine stage. Without it, no small objects are found."""
 
 
 @dataclass
@@ -62,6 +67,7 @@ class Pipeline:
     model: Model = stored("state")
     stage: SceneStage | None = stored("state.stage")  # For a `SceneModel`.
     stillness: Stillness = stored("stillness")
+    fine: FineStage | None = stored("fine")
     frames: int = stored("frames")
     log_odds: Floats = stored("log_odds")  # The last frame's, at the working size.
     mask: Mask = stored("mask")  # The last frame's, before shadows are marked.
@@ -69,6 +75,7 @@ class Pipeline:
     full_background: FullBackground | None = stored("full_background")  # If `factor` is above 1.
     all_black: bool = stored("all_black")  # Whether every frame so far was black.
     factor: int = stored(None)  # The frame's size over the working size.
+    spots: Spots = stored(None, default=Spots())  # What the fine stage found in the last frame.
 
     @classmethod
     def start(
@@ -83,6 +90,7 @@ class Pipeline:
         nothing = np.zeros(small.shape[:2], np.uint8)
         pipeline = cls(
             *_start_parts(method, small, factor),
+            fine=None,
             frames=1,
             log_odds=np.full(small.shape[:2], -_MAX_LOG_ODDS),
             mask=np.zeros(image.shape[:2], np.uint8) if known is None else known.copy(),
@@ -91,6 +99,9 @@ class Pipeline:
             all_black=is_black(image),
             factor=factor,
         )
+        if method.has_fine_stage:
+            cells = shrink(image, CELL)
+            pipeline.fine = FineStage.start(cells, factor, pipeline.model.scene_factor)
         pipeline.unseen |= pipeline._no_update_mask(known, missing)
         return pipeline
 
@@ -106,6 +117,7 @@ class Pipeline:
         own_rate = model.automatic_rate(self.frames) if rate < 0 else rate
         learning = Learning(own_rate, rate < 0, held, self.frames, method.sensitivity)
         view, learning = self._follow_scene(small, learning)
+        self.spots = Spots()
         if view.ignored:
             self.log_odds = np.full(held.shape, SURE if view.state == "blocked" else -SURE, "f")
             self._draw_mask(frame, held, rate)
@@ -114,6 +126,7 @@ class Pipeline:
             method.on_classified(model, view)
             if frame.held is None:  # The first of two passes takes no time in the recording.
                 learning = self._count_stillness(method, view, learning, rate)
+            self._find_spots(method, frame, view, held, rate)
             together(
                 self.mask.shape,
                 lambda: self._draw_mask(frame, held, rate),
@@ -123,6 +136,14 @@ class Pipeline:
             self.frames += 1
             if frame.image is not None and self.full_background and not self._has_view_moved:
                 self.full_background.remove_objects(self.aligned_background)
+
+    def input(self, image: Image, known: Mask | None, missing: Mask | None) -> Input:
+        """(H, W, 3) `image` at each size that `process` needs."""
+        if self.fine is None:
+            return Input(shrink(image, self.factor), image, known, missing)
+        cells, (factor, rest) = shrink(image, CELL), divmod(self.factor, CELL)
+        small = shrink(image, self.factor) if rest else shrink(cells, factor)
+        return Input(small, image, known, missing, cells=cells)
 
     # The steps of `process`.
 
@@ -181,11 +202,24 @@ class Pipeline:
             return learning
         return replace(learning, absorbed=absorbed & ~shrink_mask(learning.held, factor))
 
+    def _find_spots(
+        self, method: Method, frame: Input, view: View, held: Mask, rate: float
+    ) -> None:
+        """Run the fine stage, which looks for what the model is too coarse to see."""
+        if self.fine is None:
+            return
+        self.fine.follow(view)
+        if frame.cells is not None and view.learnable:
+            held = held | mask_of(self.log_odds > 0)
+            fading = method.absorption_time(rate) if rate != 0 else math.inf
+            self.spots = self.fine.find(frame.cells, view, held, rate, fading, method.sensitivity)
+
     def _draw_mask(self, frame: Input, held: Mask, rate: float) -> None:
         """Fill `mask` from the log-odds, and learn the background's detail outside it."""
         if frame.image is None:
             return
         restore_outlines(self.log_odds, frame.small, frame.image, self.factor, self.mask)
+        self.spots.draw(frame.image, self.mask)
         if frame.missing is not None:
             self.mask &= ~frame.missing
         if frame.known is not None:
@@ -241,6 +275,7 @@ class Pipeline:
             restore_outlines(np.where(shadows, side, self.log_odds), small, image, self.factor)
             for side in (-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
         )
+        self.spots.draw(image, objects)
         both &= ~objects
         both &= np.uint8(value)
         objects &= self.mask
@@ -270,6 +305,8 @@ class Pipeline:
     def rescale(self, gain: float, offset: float) -> None:
         """Change all as if every image so far had been `gain * image + offset`."""
         self.model.rescale(gain, offset)
+        if self.fine is not None:
+            self.fine.rescale(gain, offset)
         if (full := self.full_background) is not None:
             cv2.addWeighted(full.image, gain, full.image, 0, offset, full.image)
 
@@ -277,9 +314,9 @@ class Pipeline:
         """Raise `InputError` unless what was loaded from a file is possible."""
         if not 1 <= self.frames < 2**62:
             raise InputError(f"a model cannot have learnt from {self.frames} frames")
-        if self.stage is not None:
-            self.stage.check()
-        self.model.check()
+        for part in (self.stage, self.fine, self.model):
+            if part is not None:
+                part.check()
 
 
 def _start_parts(

@@ -39,6 +39,7 @@ class Frame:
     tracks: "Tracks | None" = field(default=None, repr=False)
     """The codecs of those packets."""
     _image: Array | None = field(default=None, init=False, repr=False)
+    _half: Array | None = field(default=None, init=False, repr=False)
 
     @property
     def image(self) -> Array:
@@ -77,10 +78,13 @@ class Frame:
         """An 8-bit `image` averaged over cells of `factor` x `factor` pixels."""
         from ..kernels.scaling import shrink  # Reading frames alone does not wait for Numba.
 
-        if isinstance(self.picture, np.ndarray) or self.scaled_to:
+        if factor % 2:
             return shrink(self.image, factor)
-        small = self.picture.reduced(factor)
-        return shrink(self.image, factor) if small is None else small
+        if self._half is None and not (isinstance(self.picture, np.ndarray) or self.scaled_to):
+            self._half = self.picture.halved()
+        if self._half is None:
+            self._half = shrink(self.image, 2)
+        return shrink(self._half, factor // 2)
 
     def delay(self, seconds: float) -> None:
         """Move the frame and its packets later in the recording."""

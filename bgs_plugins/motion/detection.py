@@ -1,5 +1,6 @@
 """From a frame to its mask, and to the objects in that mask."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..contract.errors import InputError
 from ..contract.masks import checked_mask
+from ..fine.stage import CELL
 from ..kernels.arrays import Array, Mask, mask_of
 from ..media.frame import Frame
 from ..subtractor import Subtractor
@@ -19,6 +21,7 @@ _MIN_AREA_PIXELS = 100
 _UNTRAINED_FRACTION = 0.9  # OpenCV's methods flag nearly everything until they have a model.
 # Up to standard definition, work at full size costs little beside the method's own.
 _LARGE_FRAME_PIXELS = 800 * 600
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,17 @@ class Detector:
         self.watched = watched
         self._watched_cells = None if watched is None else _cells_of(watched, self._factor)
 
-    def prepare(self, frame: Frame) -> tuple[Frame, Array | None]:
+    def prepare(self, frame: Frame) -> tuple[Frame, Sequence[Array]]:
         """The arguments of `detect`. This converts the pixels, and may run on another thread."""
-        small = frame.reduced(self._factor) if self._factor > 1 and frame.is_8_bit else None
-        if small is None or self._needs_full_size:
+        is_reduced = self._factor > 1 and frame.is_8_bit
+        if self._needs_full_size or not is_reduced:
             _ = frame.image
-        return frame, small
+        return frame, (frame.reduced(self._factor), frame.reduced(CELL)) if is_reduced else ()
 
-    def detect(self, frame: Frame, small: Array | None = None) -> Detection:
-        """Apply the subtractor to the next frame, of which `small` is the reduced image."""
-        if small is not None:
-            return self._detect_reduced(frame, small)
+    def detect(self, frame: Frame, reduced: Sequence[Array] = ()) -> Detection:
+        """Apply the subtractor to the next frame, which `prepare` may have `reduced`."""
+        if reduced:
+            return self._detect_reduced(frame, *reduced)
         mask = self._subtractor.apply(frame.image)
         if not self._is_ours:
             mask = checked_mask(mask, frame.image)
@@ -95,24 +98,41 @@ class Detector:
         blobs = find_blobs(mask, self.min_area)
         return Detection(frame, mask, blobs, self._state(), blobs, _has_foreground(mask, blobs))
 
-    def _detect_reduced(self, frame: Frame, small: Array) -> Detection:
-        cells, mask = self._subtractor.apply_reduced(
-            small, lambda: frame.image, self._needs_full_size
+    def _detect_reduced(self, frame: Frame, small: Array, half: Array) -> Detection:
+        cells, spots, mask = self._subtractor.apply_reduced(
+            small, half, lambda: frame.image, self._needs_full_size
         )
         cells = _within(cells, self._watched_cells)
-        found = [
-            self._enlarged(blob) for blob in find_blobs(cells, self.min_area / self._factor**2)
-        ]
+        found = self._enlarged_blobs(cells, self._factor)
+        if len(spots):
+            found += self._small_objects(spots, cells, half.shape[:2])
         blobs = Blobs()
         if mask is not None:
             blobs = find_blobs(mask := _within(mask, self.watched), self.min_area)
         mask = cells if mask is None else mask
         return Detection(frame, mask, blobs, self._state(), found, _has_foreground(cells, found))
 
-    def _enlarged(self, blob: Blob) -> Blob:
-        x, y, width, height = (value * self._factor for value in blob.box)
-        width, height = min(width, self._size[0] - x), min(height, self._size[1] - y)
-        return Blob(x, y, width, height, min(blob.area * self._factor**2, width * height))
+    def _small_objects(self, spots: Array, cells: Mask, shape: tuple[int, ...]) -> list[Blob]:
+        """The blobs of the fine stage's `spots` that lie apart from `cells`, which gains them."""
+        x, y = np.minimum(spots, np.array(self._size) - 1).T
+        is_new = cv2.dilate(cells, _NEIGHBOURS)[y // self._factor, x // self._factor] == 0
+        is_new &= self.watched is None or self.watched[y, x] != 0
+        x, y = x[is_new], y[is_new]
+        cells[y // self._factor, x // self._factor] = 255
+        if len(x) * CELL**2 < self.min_area:
+            return []
+        mask = np.zeros(shape, np.uint8)
+        mask[y // CELL, x // CELL] = 255
+        return self._enlarged_blobs(mask, CELL)
+
+    def _enlarged_blobs(self, mask: Mask, factor: int) -> list[Blob]:
+        """The blobs of a `mask` that is shrunk by `factor`, in the frame's pixels."""
+        blobs = []
+        for blob in find_blobs(mask, self.min_area / factor**2):
+            x, y, width, height = (value * factor for value in blob.box)
+            width, height = min(width, self._size[0] - x), min(height, self._size[1] - y)
+            blobs.append(Blob(x, y, width, height, min(blob.area * factor**2, width * height)))
+        return blobs
 
     def _state(self) -> str:
         get_state = getattr(self._subtractor, "getSceneState", None)

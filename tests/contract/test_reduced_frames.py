@@ -13,11 +13,12 @@ def test_a_frame_that_the_caller_shrank_gives_the_same_masks(shadows):
     )
     converted = []
     for image in pictures(14, (10, 13)):
-        small = shrink(image, 4)
-        cells, mask = full.apply_reduced(small, image.copy, True)
+        sizes = shrink(half := shrink(image, 2), 2), half
+        cells, spots, mask = full.apply_reduced(*sizes, image.copy, True)
         assert np.array_equal(mask, plain.apply(image))
-        alone, _ = reduced.apply_reduced(small, lambda i=image: converted.append(i) or i, False)
-        assert np.array_equal(alone, cells)
+        alone = reduced.apply_reduced(*sizes, lambda i=image: converted.append(i) or i, False)
+        assert np.array_equal(alone[0], cells)
+        assert np.array_equal(alone[1], spots)
     assert 16 * np.count_nonzero(cells) == pytest.approx(np.sum(mask == 255), rel=0.25)
     assert cells.any()
     assert len(converted) == 1

@@ -7,7 +7,7 @@ the foreground, and learns quickly where it is stale.
 import weakref
 
 from ...kernels.arrays import Image
-from ...subtractor import DOWNSCALE, Parameter, Subtractor
+from ...subtractor import DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
 from .model import RobustModel
 from .weights import WeightsFile
 
@@ -26,6 +26,7 @@ class Robust(Subtractor[None]):
     knows_shadows = True
 
     downscale = DOWNSCALE
+    smallObjects = SMALL_OBJECTS
     absorbAfter = Parameter(
         3000, "Frames after which an object that has stopped becomes background", low=1, high=2**24
     )

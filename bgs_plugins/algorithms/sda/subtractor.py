@@ -4,7 +4,7 @@ import weakref
 from typing import ClassVar
 
 from ...kernels.arrays import Image
-from ...subtractor import ABSORB_AFTER, DOWNSCALE, Parameter, Subtractor
+from ...subtractor import ABSORB_AFTER, DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
 from .encoder import FEATURES
 from .model import SDAModel
 from .weights import EncoderChoice
@@ -18,6 +18,7 @@ class SDA(Subtractor[None]):
     working_pixels = 960 * 540  # Any fewer, and distant people at 1080p are lost.
 
     downscale = DOWNSCALE
+    smallObjects = SMALL_OBJECTS
     M = Parameter(4, "The number of shifted tilings", choices=(1, 4, 16, 64), restarts=True)
     C = Parameter(
         4,
@@ -63,6 +64,7 @@ class SDA(Subtractor[None]):
             "recover": False,
             "absorbAfter": 2**31 - 1,
             "downscale": 1,
+            "smallObjects": False,
         }
     }
 

@@ -9,13 +9,14 @@ import weakref
 from typing import ClassVar
 
 from ...kernels.arrays import Image
-from ...subtractor import ABSORB_AFTER, DOWNSCALE, Parameter, Subtractor
+from ...subtractor import ABSORB_AFTER, DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
 from .hierarchy import Hierarchy
 from .model import STSHBMModel
 
 PAPER = {
     **dict.fromkeys(("steady", "denoise", "unevenLight", "texture", "cleanUp", "skipCalm"), False),
     "downscale": 1,
+    "smallObjects": False,
     "binary": True,
     "update": "neighbour",
     "stepCost": 0,
@@ -42,6 +43,7 @@ class STSHBM(Subtractor[None]):
     presets: ClassVar = {"paper": PAPER}
 
     downscale = DOWNSCALE
+    smallObjects = SMALL_OBJECTS
     flow = Parameter(True, "Vote over time, along the optical flow", restarts=True)
     hierarchy = Parameter(True, "Use superpixels to recognise dynamic background", restarts=True)
     absorbAfter = ABSORB_AFTER

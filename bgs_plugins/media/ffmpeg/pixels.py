@@ -13,6 +13,7 @@ from ...contract.errors import InputError
 from ...kernels.arrays import Array
 
 _converters = threading.local()  # Setting up a converter costs more than using it.
+_matrices: dict[tuple[str, int, int], Array] = {}
 
 
 class Orientation(NamedTuple):
@@ -64,33 +65,32 @@ class DecodedPicture:
         pixels = self._converted(self.raw, "gray16le" if self.is_deep_grey else "bgr24", "full")
         return self.orientation.apply(pixels)
 
-    def reduced(self, factor: int) -> Array | None:
-        """BGR averaged over cells of `factor` x `factor` pixels, without a full-size conversion.
+    def halved(self) -> Array | None:
+        """BGR averaged over cells of 2 x 2 pixels, without a full-size conversion.
 
-        Returns `None` unless the picture is 8-bit 4:2:0 and each cell holds whole chroma samples.
+        Returns `None` unless the picture is 8-bit 4:2:0 with even sides.
         """
-        from ...kernels.scaling import shrink
-
         raw = self.raw
-        if raw.format.name not in ("yuv420p", "yuvj420p") or factor % 2:
-            return None
-        if raw.width % 2 or raw.height % 2:
+        if raw.format.name not in ("yuv420p", "yuvj420p") or raw.width % 2 or raw.height % 2:
             return None
         luma, *chroma = (
             np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]  # type: ignore[call-overload]
             for plane in raw.planes
         )
         half = cv2.resize(luma, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        small = shrink(self.orientation.apply(cv2.merge([half, *chroma])), factor // 2)
-        # FFmpeg rounds each pixel format differently, and these levels must match `full`'s. So
-        # each cell becomes 2 x 2 pixels of the source's own format.
-        luma, *chroma = cv2.split(small)
-        doubled = cv2.resize(luma, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-        planes: Array = np.concatenate([doubled, *chroma], axis=None).reshape(-1, doubled.shape[1])
-        picture = av.VideoFrame.from_numpy_buffer(planes, raw.format.name)
-        picture.colorspace, picture.color_range = raw.colorspace, raw.color_range
-        pixels = self._converted(picture, "bgr24", "reduced")
-        return np.asarray(cv2.resize(pixels, luma.shape[::-1], interpolation=cv2.INTER_NEAREST))
+        if (kind := (raw.format.name, raw.colorspace, raw.color_range)) not in _matrices:
+            _matrices[kind] = self._matrix()
+        return self.orientation.apply(cv2.transform(cv2.merge([half, *chroma]), _matrices[kind]))
+
+    def _matrix(self) -> Array:
+        """(3, 4), from YUV to BGR. It is fitted to FFmpeg's results, to round as `full` does."""
+        yuv = np.random.default_rng(0).integers(96, 160, (3, 32, 32), np.uint8)  # Never clipped.
+        planes = np.concatenate([yuv[0].repeat(2, 0).repeat(2, 1), *yuv[1:]], axis=None)
+        picture = av.VideoFrame.from_numpy_buffer(planes.reshape(-1, 64), self.raw.format.name)
+        picture.colorspace, picture.color_range = self.raw.colorspace, self.raw.color_range
+        bgr = self._converted(picture, "bgr24", "matrix")[::2, ::2].reshape(-1, 3)
+        terms = np.column_stack([*yuv.reshape(3, -1), np.ones(len(bgr))])
+        return np.asarray(np.linalg.lstsq(terms, bgr)[0].T)
 
     def _converted(self, picture: av.VideoFrame, layout: str, purpose: str) -> Array:
         if (converter := vars(_converters).get(purpose)) is None:
