@@ -35,8 +35,8 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_line_that_keeps_opencv_installs_every_other_dependency():
+def test_the_line_that_keeps_opencv_has_every_other_dependency_and_its_minimum():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    names = [re.match(r"[\w-]+", each)[0] for each in project["dependencies"]]
-    line = "pip install " + " ".join(name for name in names if not name.startswith("opencv"))
+    others = [each for each in project["dependencies"] if not each.startswith("opencv")]
+    line = "pip install " + " ".join(f'"{each}"' for each in others)
     assert f"\n{line}\n" in (ROOT / "docs" / "install.md").read_text(encoding="utf-8")

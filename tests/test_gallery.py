@@ -14,7 +14,13 @@ GALLERY = runpy.run_path(str(Path(__file__).parent.parent / "docs/gallery/draw.p
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     GALLERY["write_footage"](folder := tmp_path_factory.mktemp("gallery"))
-    return lambda name: GALLERY["run"](name, folder)
+
+    def run_example(name):
+        if "from trackers" in GALLERY["examples"]()[name]:
+            pytest.importorskip("trackers")
+        return GALLERY["run"](name, folder)
+
+    return run_example
 
 
 def test_every_example_is_tested():
