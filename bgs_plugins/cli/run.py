@@ -53,7 +53,9 @@ def run(
         typer.Option("--two-pass", help="Learn the background from the whole recording first."),
     ] = False,
     report: Annotated[Path | None, _option("FILE", "Write an .html page of the events.")] = None,
-    events: Annotated[Path | None, _option("FILE", "Write the events, as .json or .csv.")] = None,
+    events: Annotated[
+        Path | None, _option("FILE", "Write the events, as .json or .csv; - prints JSON lines.")
+    ] = None,
     clips: Annotated[
         Path | None, _option("DIR", "Write a video of each event, with sound.")
     ] = None,
@@ -91,6 +93,8 @@ def run(
     min_length: Annotated[float, _option("TIME", "The least motion that is an event.")] = 0.2,
     merge_gap: Annotated[float, _option("TIME", "The longest pause within an event.")] = 2.0,
     padding: Annotated[float, _option("TIME", "Added before and after each event.")] = 1.0,
+    max_length: Annotated[float, _option("TIME", "Split longer events and clips.")] = 300.0,
+    name: Annotated[str | None, _option("NAME", "The camera's name in events and clips.")] = None,
     save_model: Annotated[Path | None, _option("FILE", "Save the model at the end.")] = None,
     resume: Annotated[Path | None, _option("FILE", "Continue from a saved model.")] = None,
     join: Annotated[
@@ -107,7 +111,7 @@ def run(
     ] = None,
 ) -> None:
     """Find what moves, and when: events, clips, masks, an overlay."""
-    options = {name: value for name, value in locals().items() if name not in _OWN_OPTIONS}
+    options = {key: value for key, value in locals().items() if key not in _OWN_OPTIONS}
     gc.disable()  # Imports make no garbage, and looking for it takes a sixth of their time.
     try:
         from .. import registry, video
@@ -133,7 +137,7 @@ def run(
             **options,
             plugins=plugin or (),
             on_frame=Preview(stop, source.is_live) if preview else None,
-            on_event=partial(_print_event, names_files=names_files),
+            on_event=None if str(events) == "-" else partial(_print_event, names_files=names_files),
             on_progress=bar,
             stop=stop,
         )
@@ -171,14 +175,14 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
 
 def _print_event(event: "Event", names_files: bool) -> None:
     from ..media.folders import abbreviated
-    from ..motion.outputs.report import event_time, format_seconds
+    from ..motion.outputs.report import KIND_LABELS, event_time, format_seconds
 
     times = f"{format_seconds(event.start)} to {format_seconds(event.end)}"
     parts = [times, f"frames {event.start_frame} to {event.end_frame}"]
     if names_files:
         parts.append(f"in {abbreviated(event.files)} at {event_time(event)}")
-    if event.kind == "blocked":
-        parts.append("view blocked")
+    if event.kind != "motion":
+        parts.append(KIND_LABELS[event.kind].lower())
     if event.clip:
         parts.append(str(event.clip))
     print(f"event {event.number}: {', '.join(parts)}", flush=True)  # noqa: T201

@@ -24,6 +24,7 @@ from .files import DEFAULT_FPS, numberings
 from .frame import Frame
 from .images import capture_time, read_frame, read_image
 from .source import Frames, Source, Span, even_indices
+from .views import MINIATURE_SIZE, camera_moves, miniature
 
 # A photo counts as this long, so that motion in a single one is an event.
 _PHOTO_SECONDS = 1.0
@@ -111,13 +112,18 @@ class ImageSequence(IndexedSource):
         self.paths, self._numbers = paths, next(iter(numberings(paths)), self._numbers)
 
     def recordings(self) -> list[Source]:
-        """Colour photos and the grey ones that infrared gives at night share no background."""
+        """Photos in colour, in infrared and from each place of the camera share no background."""
         if not self.is_photos:
             return [self]
         with ThreadPoolExecutor(max(cv2.getNumThreads(), 1)) as pool:
-            is_grey = np.array(list(pool.map(_is_grey_photo, self.paths)))
-        groups = np.flatnonzero(~is_grey), np.flatnonzero(is_grey)
-        return [self] if min(map(len, groups)) < 2 else list(map(self._subset, groups))
+            is_grey, miniatures = map(np.array, zip(*pool.map(_glance, self.paths), strict=True))
+        groups = [np.flatnonzero(~is_grey), np.flatnonzero(is_grey)]
+        views: list[Source] = []
+        for group in groups if min(map(len, groups)) > 1 else [np.arange(self.length)]:
+            for index, indices in enumerate(np.split(group, camera_moves(miniatures[group]))):
+                views.append(self._subset(indices))
+                views[-1].is_new_view = index > 0
+        return views if views[1:] else [self]
 
     def _subset(self, indices: Array) -> Self:
         part = copy(self)
@@ -153,11 +159,14 @@ def check_stack(shape: tuple[int, ...], name: str) -> None:
         raise InputError(f"{name} must have the shape (N, H, W) or (N, H, W, 3), not {shape}")
 
 
-def _is_grey_photo(path: Path) -> bool:
+def _glance(path: Path) -> tuple[bool, Array]:
+    """Whether a photo is grey, and its miniature."""
     with suppress(InputError, OSError):  # The scan names a damaged photo.
-        saturation = np.ptp(read_image(path, cv2.IMREAD_REDUCED_COLOR_8), axis=2)
-        return bool(np.mean(saturation <= _MAX_GREY_SATURATION) > _MIN_GREY_FRACTION)
-    return False
+        image = read_image(path, cv2.IMREAD_REDUCED_COLOR_8)
+        is_grey = np.mean(np.ptp(image, axis=2) <= _MAX_GREY_SATURATION) > _MIN_GREY_FRACTION
+        is_coarse = image.shape[1] < MINIATURE_SIZE[0]
+        return bool(is_grey), miniature(read_image(path, cv2.IMREAD_COLOR) if is_coarse else image)
+    return False, np.zeros(MINIATURE_SIZE[::-1], np.int8)
 
 
 def _capture_times(paths: list[Path]) -> list[datetime]:

@@ -56,6 +56,8 @@ class Source(ABC):
     """Whether the frames are timed by the input, so that a given `fps` means nothing."""
     is_photos = False
     """Whether the pictures were taken one by one, and not as the frames of a video."""
+    is_new_view = False
+    """Whether these photos follow others that the camera took from elsewhere."""
     encoding: object = None
     """Equal for videos whose packets can follow one another in one track."""
     has_one_encoding = True

@@ -74,15 +74,20 @@ def scan_on_workers(
             return _leave_out(scans[index], result.args[0], results.summary)
         for message in result[1]:
             warnings.warn(message, stacklevel=2)
-        results.add_part(result[0], shared[index].boxes)
+        results.add_part(scans[index].source.names[0], result[0], shared[index].boxes)
 
-    with WorkerPool(__name__, jobs, scheduler, _TIMEOUT) as pool:
-        ended = pool.run(tasks, lengths, on_progress)
-        for index in tasks:
-            while index not in early:
-                early.update([next(ended)])
+    try:
+        with WorkerPool(__name__, jobs, scheduler, _TIMEOUT) as pool:
+            ended = pool.run(tasks, lengths, on_progress)
+            for index in tasks:
+                while index not in early:
+                    early.update([next(ended)])
+                take(index)
+                results.announce()
+    finally:
+        for index in sorted(early):  # After an error, these have finished before their turn.
             take(index)
-            results.announce()
+        results.announce()
 
 
 def _scan_in_worker(
@@ -98,13 +103,14 @@ def _scan_in_worker(
         if done % _STOP_CHECK_FRAMES == 0 and stop_file.exists():
             stop.set()
 
-    with warnings.catch_warnings(record=True) as caught, Results(shared, []) as results:
+    results = Results(shared, [scan.source], lambda *_: None)
+    with warnings.catch_warnings(record=True) as caught, results:
         warnings.simplefilter("always", UserWarning)
         scan_in_turn([] if stop_file.exists() else [scan], results, Callbacks(stop, on_progress))
     return results.summary, [str(warning.message) for warning in caught]
 
 
 def _leave_out(scan: Scan, reason: str, summary: Summary) -> None:
-    name = scan.source.names[0]
+    summary.unscanned.pop(name := scan.source.names[0], None)
     summary.failed[name] = reason if name in reason else f"{name}: {reason}"
     warnings.warn(f"{summary.failed[name]}; it is left out", stacklevel=2)

@@ -1,19 +1,22 @@
 """From a frame to its mask, and to the objects in that mask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
+from ..contract.conversion import Converter
 from ..contract.errors import InputError
 from ..contract.masks import checked_mask
 from ..fine.stage import CELL
-from ..kernels.arrays import Array, Mask, mask_of
+from ..kernels.arrays import Array, Image, Mask, mask_of
 from ..media.frame import Frame
+from ..media.views import is_same_view, miniature
 from ..subtractor import Subtractor
-from .objects import Blob, Blobs, find_blobs, foreground_of
+from .objects import Blob, Blobs, find_blobs
+from .stillness import RestTimer
 
 # A person 40 pixels tall covers about 0.02% of a 1080p frame.
 _MIN_AREA_FRACTION = 0.00015
@@ -22,6 +25,8 @@ _UNTRAINED_FRACTION = 0.9  # OpenCV's methods flag nearly everything until they 
 # Up to standard definition, work at full size costs little beside the method's own.
 _LARGE_FRAME_PIXELS = 800 * 600
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+Outcome = Literal["returned", "recoloured", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,12 @@ class Detection:
     """The method's `getSceneState()`, if it has one."""
     event_blobs: list[Blob] = field(default_factory=list, repr=False)
     """What events are made of: `blobs`, or for a large frame those found at the working size."""
-    has_foreground: bool = field(default=False, repr=False)
-    """Whether there was any foreground before the minimum area was applied."""
+    largest_small: int = field(default=0, repr=False)
+    """The area of the largest piece of foreground that is under the minimum area."""
+    stopped: list[Blob] = field(default_factory=list, repr=False)
+    """Those of `event_blobs` that have just come to count as stopped."""
+    outcome: Outcome | None = field(default=None, repr=False)
+    """What has become of the view, if a change of scene ends here."""
 
 
 class Detector:
@@ -55,6 +64,7 @@ class Detector:
         watched: Mask | None,
         min_area: int | None,
         needs_full_size: bool = True,
+        is_photos: bool = False,
     ) -> None:
         pixels = size[0] * size[1]
         if min_area is None:
@@ -75,6 +85,9 @@ class Detector:
         self._factor = subtractor.reduction(size[::-1]) if is_large else 1
         self.watched = watched
         self._watched_cells = None if watched is None else _cells_of(watched, self._factor)
+        self._is_photos, self._stillness = is_photos, RestTimer(min_area)
+        self._converter: Converter | None = None
+        self._pictures: list[Image] = []  # The last before a change of scene, and the first of it.
 
     def prepare(self, frame: Frame) -> tuple[Frame, Sequence[Array]]:
         """The arguments of `detect`. This converts the pixels, and may run on another thread."""
@@ -96,39 +109,62 @@ class Detector:
         if self._is_untrained and not self._is_ours:
             return Detection(frame, mask, Blobs())
         blobs = find_blobs(mask, self.min_area)
-        return Detection(frame, mask, blobs, self._state(), blobs, _has_foreground(mask, blobs))
+        found = Detection(frame, mask, blobs, self._state(), blobs, blobs.largest_small)
+        return self._followed(found, self._8_bit(frame.image), mask, 1)
 
     def _detect_reduced(self, frame: Frame, small: Array, half: Array) -> Detection:
         cells, spots, mask = self._subtractor.apply_reduced(
             small, half, lambda: frame.image, self._needs_full_size
         )
         cells = _within(cells, self._watched_cells)
-        found = self._enlarged_blobs(cells, self._factor)
-        if len(spots):
-            found += self._small_objects(spots, cells, half.shape[:2])
-        blobs = Blobs()
+        coarse, blobs = self._enlarged_blobs(cells, self._factor), Blobs()
+        fine = self._small_objects(spots, cells, half.shape[:2]) if len(spots) else Blobs()
         if mask is not None:
             blobs = find_blobs(mask := _within(mask, self.watched), self.min_area)
         mask = cells if mask is None else mask
-        return Detection(frame, mask, blobs, self._state(), found, _has_foreground(cells, found))
+        largest_small = max(coarse.largest_small, fine.largest_small)
+        found = Detection(frame, mask, blobs, self._state(), coarse + fine, largest_small)
+        return self._followed(found, small, cells, self._factor)
 
-    def _small_objects(self, spots: Array, cells: Mask, shape: tuple[int, ...]) -> list[Blob]:
+    def _followed(self, found: Detection, picture: Image, mask: Mask, factor: int) -> Detection:
+        """Add what earlier frames tell. `picture` and `mask` are `factor` times reduced."""
+        is_changed = found.scene_state == "changed"
+        if self._is_photos and self._is_ours and found.scene_state in ("changed", "blocked"):
+            # An animal that fills several photos must not pass for a cut, and become background.
+            background = self._subtractor.getBackgroundImage()
+            if not is_same_view(miniature(self._8_bit(background)), miniature(picture)):
+                self._subtractor.apply(background)
+        if self._is_photos:  # Each may be the only one of a visitor, who need not move.
+            return replace(found, outcome="unknown") if is_changed else found
+        if not is_changed and self._pictures[1:]:
+            found = replace(found, outcome=_outcome(*[*self._pictures, picture]))
+        self._pictures = [*self._pictures, picture][:2] if is_changed else [picture]
+        self._stillness.update(found.frame.time, picture, mask, factor, bool(found.event_blobs))
+        stopped = list(filter(self._stillness.has_stopped, found.event_blobs))
+        for blob in found.blobs if found.event_blobs and factor > 1 else ():
+            self._stillness.measure(blob)
+        return replace(found, stopped=stopped) if stopped else found
+
+    def _8_bit(self, image: Array) -> Image:
+        self._converter = self._converter or Converter(image.shape, image.dtype.name)
+        return self._converter.convert(image, None, True)[0]
+
+    def _small_objects(self, spots: Array, cells: Mask, shape: tuple[int, ...]) -> Blobs:
         """The blobs of the fine stage's `spots` that lie apart from `cells`, which gains them."""
         x, y = np.minimum(spots, np.array(self._size) - 1).T
         is_new = cv2.dilate(cells, _NEIGHBOURS)[y // self._factor, x // self._factor] == 0
         is_new &= self.watched is None or self.watched[y, x] != 0
         x, y = x[is_new], y[is_new]
         cells[y // self._factor, x // self._factor] = 255
-        if len(x) * CELL**2 < self.min_area:
-            return []
         mask = np.zeros(shape, np.uint8)
         mask[y // CELL, x // CELL] = 255
         return self._enlarged_blobs(mask, CELL)
 
-    def _enlarged_blobs(self, mask: Mask, factor: int) -> list[Blob]:
+    def _enlarged_blobs(self, mask: Mask, factor: int) -> Blobs:
         """The blobs of a `mask` that is shrunk by `factor`, in the frame's pixels."""
-        blobs = []
-        for blob in find_blobs(mask, self.min_area / factor**2):
+        reduced, blobs = find_blobs(mask, self.min_area / factor**2), Blobs()
+        blobs.largest_small = reduced.largest_small * factor**2
+        for blob in reduced:
             x, y, width, height = (value * factor for value in blob.box)
             width, height = min(width, self._size[0] - x), min(height, self._size[1] - y)
             blobs.append(Blob(x, y, width, height, min(blob.area * factor**2, width * height)))
@@ -143,8 +179,10 @@ def _within(mask: Mask, watched: Mask | None) -> Mask:
     return mask if watched is None else mask & watched
 
 
-def _has_foreground(mask: Mask, blobs: list[Blob]) -> bool:
-    return bool(blobs) or cv2.hasNonZero(foreground_of(mask))
+def _outcome(before: Image, during: Image, after: Image) -> Outcome:
+    if not is_same_view(miniature(before), miniature(after)):
+        return "unknown"
+    return "returned" if 2 * cv2.norm(before, after) < cv2.norm(before, during) else "recoloured"
 
 
 def _cells_of(watched: Mask, factor: int) -> Mask:

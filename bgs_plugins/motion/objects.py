@@ -25,6 +25,8 @@ class Blob(_BoxAndArea):
     """The mean (x, y) of its pixels."""
     contour: Array
     """(N, 1, 2) `int32`: its outer outline, as `cv2.findContours` gives it."""
+    still_for: float = 0.0
+    """In a run: the seconds since it last moved."""
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -34,6 +36,9 @@ class Blob(_BoxAndArea):
 
 class Blobs(list[Blob]):
     """A list of blobs that also gives their measures as arrays, which may have no rows."""
+
+    largest_small = 0
+    """The area of the largest piece that was under the minimum area."""
 
     @property
     def xyxy(self) -> Array:
@@ -72,7 +77,7 @@ def find_blobs(mask: Mask, min_area: float) -> Blobs:
     Tracing outlines takes a fraction of the time of labelling every pixel.
     """
     left, top, width, height = cv2.boundingRect(mask)
-    if width * height < max(min_area, 1):
+    if not width:
         return Blobs()
     foreground = foreground_of(mask[top : top + height, left : left + width])
     contours, hierarchy = cv2.findContours(
@@ -86,7 +91,7 @@ def find_blobs(mask: Mask, min_area: float) -> Blobs:
     blobs = Blobs()
     for index, outline in outlines.items():
         x, y, width, height = cv2.boundingRect(contours[index])
-        if width * height < min_area:
+        if width * height < min_area and width * height <= blobs.largest_small:
             continue
         pixels = np.zeros((height, width), np.uint8)
         cv2.fillPoly(pixels, outline, 1, offset=(-x, -y))
@@ -95,6 +100,8 @@ def find_blobs(mask: Mask, min_area: float) -> Blobs:
             blobs.append(blob := Blob(x, y, width, height, area))
             blob.centroid = x + moments["m10"] / area, y + moments["m01"] / area
             blob.contour = contours[index]
+        else:
+            blobs.largest_small = max(blobs.largest_small, area)
     blobs.sort()
     return blobs
 

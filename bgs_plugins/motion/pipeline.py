@@ -18,10 +18,12 @@ from ..media.source import Source
 from ..plugins import PluginFile, PortableMethod
 from ..processes.pool import worker_count
 from ..spec import parse_spec
+from ..subtractor import Subtractor
 from .batch import open_after_trial, scan_in_turn, scan_on_workers
 from .detection import Detection
 from .events import Event, EventRules
 from .outputs.destinations import Destinations
+from .outputs.records import event_line
 from .outputs.report import write_report
 from .outputs.results import Results
 from .outputs.summary import Summary
@@ -29,6 +31,7 @@ from .regions import Regions, files_among, listed
 from .scan import Callbacks, Scan
 
 Output: TypeAlias = str | os.PathLike[str] | None
+_FOLLOWING = {"followCamera", "recover", "steady"}  # The parameter in robust, sda and stshbm.
 
 
 def run(
@@ -44,6 +47,7 @@ def run(
     thumbnails: Output = None,
     report: Output = None,
     save_model: Output = None,
+    name: str | None = None,
     force: bool = False,
     watch: Regions = None,
     ignore: Regions = None,
@@ -51,12 +55,14 @@ def run(
     min_length: float = EventRules.min_length,
     merge_gap: float = EventRules.merge_gap,
     padding: float = EventRules.padding,
+    max_length: float = EventRules.max_length,
     two_pass: bool = False,
     join: bool = False,
     plugins: Sequence[str | os.PathLike[str]] = (),
     jobs: int | None = None,
     scheduler: str | None = None,
     on_frame: Callable[[Detection], object] | None = None,
+    on_start: Callable[[Event], object] | None = None,
     on_event: Callable[[Event], object] | None = None,
     on_progress: Callable[[int, int | None], object] | None = None,
     stop: threading.Event | None = None,
@@ -67,14 +73,15 @@ def run(
     subtractor; by default `"robust"`, or the first method of `plugins`. The other arguments are
     the options of `bgs run`, and these:
 
-    `on_frame` gets each frame's `Detection`, `on_event` each `Event` once its files are written,
-    and `on_progress` the frames done and expected, all on the caller's thread. Setting `stop`
-    ends the run as if the source had ended. After any exception the files are finished too.
+    `on_frame` gets each frame's `Detection`, `on_start` each `Event` as it begins, `on_event` each
+    once its files are written, and `on_progress` the frames done and expected, all on the caller's
+    thread. Setting `stop` ends the run. After any exception the files are finished too.
     """
-    rules, jobs = EventRules(min_length, merge_gap, padding), worker_count(jobs)
+    rules, jobs = EventRules(min_length, merge_gap, padding, max_length), worker_count(jobs)
+    prints_lines = str(events) == "-"
+    events = None if prints_lines else events
     wanted = masks, overlay, background, events, boxes, clips, thumbnails, save_model, report
-    paths = Destinations(*(None if path is None else Path(path) for path in wanted))
-    files = {name: file for file in map(PluginFile.read, plugins) for name in file.load()}
+    files = {key: file for file in map(PluginFile.read, plugins) for key in file.load()}
     method = next(iter(files), "robust") if method is None else method
     spec = parse_spec(method) if isinstance(method, str) else None
     subtractor = spec.create() if spec else method
@@ -83,6 +90,8 @@ def run(
     source = source if isinstance(source, Source) else read(source)
     if two_pass and source.is_live:
         raise InputError(f"two passes need a recording, but {source.names[0]} is live")
+    places: list[Any] = [None if path is None else Path(path) for path in wanted]
+    paths = replace(Destinations(*places), name=name, is_live=source.is_live)
     watched, ignored = listed(watch), listed(ignore)
     recordings = [source] if join else source.recordings()
     inputs = [*source.paths, *filter(Path.is_file, map(Path, source.failed))]
@@ -104,19 +113,36 @@ def run(
         lambda done: on_progress and on_progress(done, expected),
         on_frame,
     )
-    with Results(shared, recordings, on_event) as results:
-        results.summary.failed |= source.failed
-        if len(scans) == 1:
-            replace(scans[0], new_subtractor=lambda: subtractor).run(results, caller)
-        else:
-            open_after_trial(scans, results)
-            if has_workers:
-                scan_on_workers(scans, results, caller, jobs, scheduler)
+
+    def listener(moment: str, event: Event) -> None:
+        if prints_lines:
+            print(event_line(moment, event), flush=True)  # noqa: T201
+        if callback := on_start if moment == "start" else on_event:
+            callback(event)
+
+    results = Results(shared, recordings, listener)
+    summary = results.summary
+    summary.failed |= source.failed
+    for parameter in _FOLLOWING & set(
+        subtractor.parameters if isinstance(subtractor, Subtractor) else ()
+    ):
+        given = str(spec or subtractor.name)
+        summary.fixed_method = f"{given}{',' if ':' in given else ':'}{parameter}=false"
+    try:
+        with results:
+            if len(scans) == 1:
+                replace(scans[0], new_subtractor=lambda: subtractor).run(results, caller)
             else:
-                scan_in_turn(scans, results, caller)
-    if paths.report:
-        write_report(paths.report, results.summary)
-    return results.summary
+                open_after_trial(scans, results)
+                if has_workers:
+                    scan_on_workers(scans, results, caller, jobs, scheduler)
+                else:
+                    scan_in_turn(scans, results, caller)
+    finally:
+        summary.events.sort(key=lambda event: event.number)
+        if paths.report and results.is_open:
+            write_report(paths.report, summary)
+    return summary
 
 
 def _fresh_copy(subtractor: Any) -> Any:

@@ -25,6 +25,8 @@ _MAX_COORDINATE = 1e6
 _ASPECT_TOLERANCE = 0.02  # A mask drawn on a scaled screenshot has rounded sides.
 _MIN_PAINT_FRACTION = 0.25  # Of the brightest paint. JPEG leaves faint ripples around each edge.
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# A spreadsheet's error, such as #N/A, #NV or #REF!, is a missing number and starts no comment.
+_COMMENT = r"#(?!\w/\w\b|NV\b|[^\sa-z,;]+[!?])"
 _SEPARATORS = r'[\s,;()\[\]"]+'
 
 
@@ -87,26 +89,27 @@ def _polygons_in(path: Path, size: tuple[int, int]) -> Mask:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save the polygons as UTF-8") from None
-    uncommented = enumerate((line.partition("#")[0] for line in lines), 1)
-    kept = {number: text for number, text in uncommented if _words(text)}
-    rows = {f"line {number} of {path}": text for number, text in kept.items()}
-    if kept and all(len(_words(text)) == 2 for text in kept.values()):  # A corner on each line.
-        if max(kept) - min(kept) >= len(kept):
+    rows = {f"line {n} of {path}": re.split(_COMMENT, line)[0] for n, line in enumerate(lines, 1)}
+    counts = np.trim_zeros([len(_words(text, name)) for name, text in rows.items()])
+    rows = {name: text for name, text in rows.items() if _words(text, name)}
+    if set(counts) - {0} == {2}:  # A corner on each line.
+        if 0 in counts:
             raise InputError(f"{path} has a gap among its corners; write each polygon on one line")
-        rows = {str(path): " ".join(kept.values())}
+        rows = {str(path): " ".join(rows.values())}
     if not rows:
         raise InputError(f"{path} holds no polygon")
     return reduce(np.bitwise_or, (_polygon(text, size, name) for name, text in rows.items()))
 
 
-def _words(text: str) -> list[str]:
-    return [word for word in re.split(_SEPARATORS, text) if word]
+def _words(text: str, name: str) -> list[str]:
+    words = [word for word in re.split(_SEPARATORS, text) if word]
+    if strays := [word for word in words if not re.fullmatch(_NUMBER, word)]:
+        raise InputError(f"{name} has {strays[0]!r} where a number belongs")
+    return words
 
 
 def _polygon(text: str, size: tuple[int, int], name: str) -> Mask:
-    words = _words(text)
-    if strays := [word for word in words if not re.fullmatch(_NUMBER, word)]:
-        raise InputError(f"{name} has {strays[0]!r} where a number belongs")
+    words = _words(text, name)
     if len(words) % 2:
         raise InputError(f"{name} has {len(words)} numbers, but each corner takes two")
     if re.search(r"\d,\d+,\d", text) and re.search(r"\d;? +\d|\d;\d", text):

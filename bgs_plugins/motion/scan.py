@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, starmap
 from typing import Any, NamedTuple
 
@@ -58,11 +58,19 @@ class Scan:
     def run(self, results: Results, caller: Callbacks) -> None:
         """Write the recording's own outputs, and add the rest to `results`."""
         source, paths, subtractor = self.source, self.paths, self.new_subtractor()
-        summary, earlier_events = results.summary, len(results.summary.events)
+        summary, earlier_events, name = results.summary, results.count, source.names[0]
 
         def on_silence(time: float) -> None:
             write(writers.advance, time)
             results.announce()
+
+        def count_up() -> None:
+            summary.dropped += source.dropped
+            summary.failed |= source.failed
+            summary.recordings[name] = results.count - earlier_events
+            if name in summary.unscanned:
+                last = detection.frame
+                summary.unscanned[name] = f"what follows frame {last.number} ({last.file or name})"
 
         with ExitStack() as stack:
             frames = stack.enter_context(closing(source.frames(caller.stop)))
@@ -75,21 +83,28 @@ class Scan:
             ready = (detector.prepare(frame) for frame in chain([first], frames))
             # A live source has a thread of its own, and a further queue would hold late frames.
             ready = ready if source.is_live else stack.enter_context(closing(prefetched(ready)))
-            first_detection = detector.detect(*next(ready))
+            detection = detector.detect(*next(ready))
+            if source.is_new_view:  # Nothing before it can tell what has changed.
+                detection = replace(detection, scene_state="changed", outcome="unknown")
             background = self.background(subtractor)
             results.open(first.size)  # Earlier outputs go only once every argument is checked.
             paths.prepare()
+            stack.callback(count_up)
             writers = Writers(stack, paths, results, source, first, self.rules, detector.watched)
             write = stack.enter_context(in_background())
             source.on_silence = on_silence
             stack.callback(setattr, source, "on_silence", None)
-            for detection in chain([first_detection], starmap(detector.detect, ready)):
+            detections = chain([detection], starmap(detector.detect, ready))
+            for detection in detections:
                 write(writers.add, detection)
                 summary.frames += 1
+                summary.followed += detection.scene_state == "moving"
                 if caller.on_frame:
                     caller.on_frame(detection)
                 caller.on_progress(summary.frames)
                 results.announce()
+        if not caller.stop.is_set():
+            summary.unscanned.pop(name, None)
         if paths.model:
             subtractor.save(paths.model)
         if paths.background:
@@ -100,11 +115,6 @@ class Scan:
             level = f"the method's masks never exceeded {detector.brightest}"
             warnings.warn(f"{level}, and only 255 is foreground", stacklevel=2)
         results.announce()
-        summary.dropped += source.dropped
-        summary.failed |= source.failed
-        summary.too_short += writers.finder.too_short
-        summary.too_small += writers.finder.too_small
-        summary.recordings[source.names[0]] = len(summary.events) - earlier_events
 
     def detector(self, first: Frame, subtractor: Any, has_clips: bool) -> Detector:
         """The detector for frames like `first`. Any mistake in the arguments is raised here."""
@@ -127,7 +137,8 @@ class Scan:
                 f"clips of this size and rate allow at most {longest:.1f} s of padding"
             )
         watched = watched_area(self.watch, self.ignore, first.size)
-        return Detector(subtractor, first.size, watched, self.min_area, self.needs_full_size)
+        options = self.min_area, self.needs_full_size, self.source.is_photos
+        return Detector(subtractor, first.size, watched, *options)
 
     def background(self, subtractor: Any) -> bytes:
         """The background file's content, if it is wanted. The first frame's reveals any mistake."""

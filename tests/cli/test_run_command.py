@@ -44,6 +44,14 @@ def test_events_are_printed_and_written(bgs, tmp_path):
     assert (event["start"], event["end"]) == ("3.5", "5.0")
 
 
+def test_a_dash_prints_a_json_line_at_each_start_and_end_and_nothing_else(bgs, tmp_path):
+    code, out, _ = bgs("run yard.mp4 --method mog2 --events - --name yard --max-length 0:30")
+    start, end = map(json.loads, out.splitlines())
+    assert (code, start["type"], start["name"], start["start"]) == (0, "start", "yard", 3)
+    assert (end["type"], end["number"], end["end"], "end" in start) == ("end", 1, 5.5, False)
+    assert not (tmp_path / "-").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

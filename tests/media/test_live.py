@@ -201,12 +201,18 @@ def test_an_event_is_written_while_the_camera_is_still_away(serve, tmp_path):
 
     def on_event(event):
         (written,) = json.loads((tmp_path / "e.json").read_text())["events"]
-        clips.append((written["clip"], len(decoded(event.clip)), loud_seconds(event.clip)[0]))
+        clips.append(
+            (
+                written["clip"] == event.clip.name,
+                len(decoded(event.clip)),
+                loud_seconds(event.clip)[0],
+            )
+        )
         stop.set()
 
     source = read(serve(send))
     outputs = {"events": tmp_path / "e.json", "clips": tmp_path, "merge_gap": 0.3, "padding": 0.3}
     with pytest.warns(UserWarning, match="lost"):
         run(source, FirstFrameDifference(), **outputs, on_event=on_event, stop=stop)
-    assert clips == [("event-0001.mp4", 20, pytest.approx(1, abs=0.15))]
+    assert clips == [(True, 20, pytest.approx(1, abs=0.15))]
     assert stop.is_set()

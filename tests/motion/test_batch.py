@@ -110,6 +110,53 @@ def test_stopping_the_workers_leaves_whole_files():
     assert len(json.loads(Path("e.json").read_text())["events"]) == len(list(Path("c").iterdir()))
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_starts_and_ends_have_the_numbers_of_the_whole_run(jobs, capsys):
+    run("in", "mog2", jobs=jobs, events="-")
+    lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    expected = [(moment, *event) for event in EXPECTED for moment in ("start", "end")]
+    assert [(e["type"], e["number"], e["file"], e["file_time"]) for e in lines] == expected
+
+
+def test_an_exception_keeps_the_later_recordings_that_had_finished():
+    Path("slow.py").write_text(
+        "import time, cv2, bgs_plugins\n"
+        "class Slow:\n"
+        "    def __init__(self): self.inner = cv2.createBackgroundSubtractorMOG2()\n"
+        "    def apply(self, image):\n"
+        "        time.sleep(0 if image.shape[0] > 50 else 0.5)\n"
+        "        return self.inner.apply(image)\n"
+        "bgs_plugins.register('slow', Slow)\n"
+    )
+    make_video("in/0.mp4", [image[:32] for image in pictures(300)])
+    calls_after_the_others = []
+
+    def interrupt(*_):
+        # The last recording's second clip has appeared, so its result is about to arrive.
+        calls_after_the_others.extend(Path("c").glob(".bgs-*/*/event-0002.mp4"))
+        if len(calls_after_the_others) > 8:
+            raise KeyboardInterrupt
+
+    outputs = {"events": "e.json", "clips": "c", "report": "r.html"}
+    with pytest.raises(KeyboardInterrupt):
+        run("in", plugins=["slow.py"], jobs=2, on_progress=interrupt, **outputs)
+    events = json.loads(Path("e.json").read_text())["events"]
+    assert [(e["number"], e["file"], e["file_time"]) for e in events] == EXPECTED
+    assert sorted(path.name for path in Path("c").iterdir()) == [e["clip"] for e in events]
+    assert "not scanned: in/0.mp4" in Path("r.html").read_text()
+
+
+def test_a_stopped_run_names_what_it_did_not_scan():
+    stop = threading.Event()
+    summary = run(
+        "in", "mog2", jobs=1, stop=stop, on_progress=lambda done, _: done == 42 and stop.set()
+    )
+    assert found(summary) == EXPECTED[:1]
+    assert list(summary.unscanned) == ["in/back/quiet.mp4", "in/front/1.mp4"]
+    assert f"not scanned: what follows frame {summary.frames - 40} (in/back/quiet" in str(summary)
+    assert not run("in", "mog2", jobs=1).unscanned
+
+
 def test_a_cluster_finds_the_same_events():
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}

@@ -1,6 +1,7 @@
 import csv
 import gc
 import json
+import re
 import threading
 import tracemalloc
 from dataclasses import replace
@@ -14,7 +15,7 @@ from footage import BOX, FirstFrameDifference, decoded, make_video, pictures
 import bgs_plugins
 from bgs_plugins import InputError
 from bgs_plugins.media.ffmpeg.pixels import DecodedPicture
-from bgs_plugins.video import read, run
+from bgs_plugins.video import Frame, read, run
 
 # Two visits a second apart, which merge; one frame of flicker; and a last visit.
 VISITS = (30, 44), (55, 64), (100, 100), (140, 179)
@@ -223,7 +224,9 @@ def test_outputs_are_replaced_only_by_force_and_inputs_never(video, tmp_path):
         ({"events": "e.txt"}, r"must end in \.json, \.csv"),
         ({"events": "e.csv", "boxes": "./e.csv"}, "would both be written"),
         ({"clips": "clip.mp4"}, "clips are written to a folder"),
-        ({"clips": "clips", "padding": 1e6}, "at most .* s of padding"),
+        ({"clips": "clips", "padding": 1e6, "max_length": 1e7}, "at most .* s of padding"),
+        ({"max_length": 0.5}, "max length must be more than the padding"),
+        ({"name": "../up"}, "must be letters"),
         ({"min_area": 0}, "min area must be from 1 to 19200"),
         ({"watch": "0,0 5,0 5,5 0,5"}, "only 36 pixels are watched"),
         ({"background": "b.pgm"}, "cannot hold the picture"),
@@ -309,22 +312,38 @@ def test_large_frames_give_the_same_events_with_and_without_full_size_outputs(mo
     assert len(converted) == 2  # To start the model, and for the event's picture.
 
 
-def test_a_view_that_stays_blocked_is_an_event_that_says_so():
-    images = [*pictures(30, (10, 14)), *pictures(30), *[np.full((120, 160, 3), 20, np.uint8)] * 30]
-    run(make_video("covered.mp4", images), events="e.json")
-    events = json.loads(Path("e.json").read_text())["events"]
-    assert [event["kind"] for event in events] == ["motion", "blocked"]
-    assert events[1]["end"] == 9
+def test_the_last_line_names_the_limit_and_the_value_that_would_keep_the_motion(video):
+    def last_line(**limits):
+        return str(run(video, FirstFrameDifference(), **limits))
+
+    assert last_line(min_length=0.1) == "3 events in 220 frames"
+    assert last_line().endswith("; 1 short movement left out (--min-length 0.1 keeps the longest)")
+    assert last_line(min_area=2 * BOX * BOX) == (
+        "0 events in 220 frames; "
+        f"small motion left out in 66 frames (--min-area {BOX * BOX} keeps the largest)"
+    )
 
 
-def test_the_summary_says_what_the_limits_left_out(video):
-    assert str(run(read(video, end=8), FirstFrameDifference())) == "1 event in 80 frames"
-    assert str(run(video, FirstFrameDifference())).endswith(
-        "; 1 movement shorter than --min-length left out"
-    )
-    assert str(run(video, FirstFrameDifference(), min_area=2 * BOX * BOX)) == (
-        "0 events in 220 frames; motion smaller than --min-area left out in 66 frames"
-    )
+def test_a_small_object_that_flares_up_once_is_too_small_and_not_too_short():
+    frames = list(pictures(40))
+    for step, side in enumerate([4, 5, 6, 7, 12, 5]):
+        frames[20 + step][50 : 50 + side, 20 * step : 20 * step + side] = 240
+    source = read(frames, fps=10)
+    summary = run(source, FirstFrameDifference())
+    assert not summary.events
+    assert "--min-area 49 " in str(summary) and "--min-length" not in str(summary)
+    assert [len(run(source, FirstFrameDifference(), min_area=a).events) for a in (49, 50)] == [1, 0]
+
+
+@pytest.mark.parametrize("method", ["robust", "sda", "stshbm:history=400"])
+def test_the_last_line_says_how_to_stop_following_the_camera(method):
+    belt = cv2.resize(np.random.default_rng(0).integers(0, 255, (20, 40, 3), np.uint8), (320, 160))
+    frames = [belt[:, 2 * step : 2 * step + 200] for step in range(20)]
+    share, fixed = re.search(
+        r"camera in (\d+)% .* --method (\S+)\)", str(run(frames, method))
+    ).groups()
+    assert int(share) > 50 and fixed.startswith(method)
+    assert "camera" not in str(run(frames, fixed))
 
 
 def test_masks_that_never_reach_255_get_a_warning(video):
@@ -347,3 +366,47 @@ def test_the_fields_of_version_1_keep_their_places(video):
         )
     )
     assert Path("b.csv").read_text().startswith("frame,time,x,y,width,height,area,")
+
+
+def test_long_clips_are_split_and_lose_no_frame(video):
+    summary = run(
+        read(video, start=12), FirstFrameDifference(), clips="c", max_length=2, name="a 1"
+    )
+    assert spans(summary) == [(13, 15, 131, 150), (15, 17, 151, 170), (17, 19, 171, 190)]
+    for event in summary.events:
+        assert (event.name, event.clip) == ("a 1", Path(f"c/a 1-{event.number:04}.mp4"))
+        assert len(decoded(event.clip)) - 20 in REFERENCE_FRAMES
+
+
+def test_a_start_is_announced_while_the_object_is_in_view(video):
+    heard, done = [], [0]
+    run(
+        read(video, end=12),
+        FirstFrameDifference(),
+        on_progress=lambda frames, _: done.append(frames),
+        on_start=lambda event: heard.append((event.number, event.start, done[-1] < 45)),
+        on_event=lambda event: heard.append((event.number, event.end, done[-1] < 45)),
+    )
+    assert heard == [(1, 2.0, True), (1, 7.5, False)]
+
+
+def test_a_live_source_names_its_clips_by_the_clock_and_restarts_without_force(monkeypatch):
+    class Camera:
+        def __init__(self, _):
+            self.name, self.fps, self.has_clock = "camera", 10, True
+
+        def frames(self, **_):
+            for index, image in enumerate(pictures(12, (3, 8))):
+                yield Frame(0, index / 10, 0.1, image)
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr("bgs_plugins.media.reader.LocalCamera", Camera)
+    clips = []
+    for force in (False, False, True):
+        source = read(0, end=1)
+        (event,) = run(source, FirstFrameDifference(), clips="c", name="door", force=force).events
+        assert event.clip.name.startswith(f"door-{event.clock:%Y%m%d-%H%M%S}")
+        clips.append(event.clip)
+    assert sorted(Path("c").iterdir()) == sorted(clips)

@@ -108,6 +108,7 @@ def test_ignored_regions_are_cut_from_the_union_of_the_watched():
         ("0,0 9,9 0,99999999999", None, "far outside"),
         ("absent.png", None, "neither a file nor corners"),
         ("words.txt", None, "line 2 of words.txt has 'ten'"),
+        ("gap.csv", None, "line 3 of gap.csv has '#N/A' where a number belongs"),
         ("wide.txt", None, "not UTF-8"),
         ("blank.txt", None, "holds no polygon"),
         ("black.png", None, "is all black"),
@@ -118,6 +119,7 @@ def test_ignored_regions_are_cut_from_the_union_of_the_watched():
 def test_a_bad_region_is_named(tmp_path, monkeypatch, watch, ignore, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "words.txt").write_text("\n1,1 ten,1 5,5")
+    (tmp_path / "gap.csv").write_text("1,1\n9,1\n#N/A,#N/A\n9,9\n1,9\n")
     (tmp_path / "wide.txt").write_text("1,1 9,1 5,5", encoding="utf-16")
     (tmp_path / "blank.txt").write_text("\n# nothing\n")
     cv2.imwrite("black.png", 0 * SQUARE)

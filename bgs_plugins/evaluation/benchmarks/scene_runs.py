@@ -12,7 +12,7 @@ from ...contract.masks import checked_mask
 from ...media.frame import Frame
 from ...media.reader import read
 from ...motion.detection import Detector
-from ...motion.events import EventFinder, EventRules
+from ...motion.events import EventFinder, EventRules, Omissions
 from ...motion.outputs.overlay import Painter
 from ...registry import is_installed
 from ...spec import Spec, parse_sweep
@@ -63,12 +63,13 @@ def play(scene: Scene, subtractor: Any) -> SceneResult:
     """Give `subtractor` every frame of `scene`."""
     run, object_pixels = SceneResult(scene.milestones), None
     height, width = scene.backdrop.picture(0).shape[:2]
-    detector, events = Detector(subtractor, (width, height), None, None), EventFinder(EventRules())
+    detector = Detector(subtractor, (width, height), None, None)
+    events = EventFinder(EventRules(), Omissions())
     ended = []
     for index, (image, truth) in enumerate(scene):
         if index < scene.milestones[0]:
             detection = detector.detect(Frame(index + 1, index / _FPS, 1 / _FPS, image))
-            ended += events.add(detection.frame, detection.blobs)
+            ended += events.add(detection)
             mask = detection.mask
         else:
             mask = checked_mask(subtractor.apply(image), image)

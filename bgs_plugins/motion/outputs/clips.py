@@ -17,21 +17,21 @@ class Clips:
 
     def __init__(self, folder: Path, source: Source, padding: float) -> None:
         self._folder, self._buffer = folder, ClipBuffer(source, padding, Painter().plain)
-        self._clips: dict[float, Clip] = {}  # By the start of the event's motion.
+        self._clips: dict[int, Clip] = {}  # By the event's `id`.
 
     def add(self, frame: Frame, events: list[Event]) -> None:
         """Take the next frame, and the events that are open after it."""
         self._buffer.add(frame)
         for event in events:
-            if not (clip := self._clips.get(event.motion_start)):
+            if not (clip := self._clips.get(id(event))):
                 clip = self._buffer.open_clip(unfinished(self._folder, ".mp4"), event.start)
-                self._clips[event.motion_start] = clip
+                self._clips[id(event)] = clip
             # What lies past the padding belongs to the clip only if the motion resumes.
             clip.add(frame, event.end if event.number else -math.inf)
 
     def finish(self, event: Event) -> None:
         """Close an event's clip, if it has one. The event names it only if it is whole."""
-        if (clip := self._clips.pop(event.motion_start, None)) and clip.close():
+        if (clip := self._clips.pop(id(event), None)) and clip.close():
             event.clip, event.clip_start = clip.path, clip.start
 
     def close(self) -> None:

@@ -6,10 +6,10 @@ import shutil
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import count, filterfalse
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ...contract.errors import InputError
 from ...media.files import IMAGE_SUFFIXES, TIFF_SUFFIXES, WRITTEN_VIDEO_SUFFIXES
@@ -33,8 +33,8 @@ _FILE_SUFFIXES = (
 )
 _FILES_IN_FOLDER = {
     "masks": r"bin\d{6,}\.png",
-    "clips": r"event-(\d{4,}(~\d+)?|[\w-]+\.unfinished)\.mp4",
-    "thumbnails": r"event-\d{4,}(~\d+)?\.jpg",
+    "clips": r"NAME-\d{4,}(~\d+)?\.mp4",
+    "thumbnails": r"NAME-\d{4,}(~\d+)?\.jpg",
 }
 _PER_RECORDING = ("masks", "overlay", "background", "model")
 
@@ -52,11 +52,19 @@ class Destinations:
     thumbnails: Path | None = None
     model: Path | None = None
     report: Path | None = None
+    name: str | None = None
+    """What the names of clips and thumbnails begin with, in place of `event`."""
+    is_live: bool = False
+    """Whether they end in the clock's time, so that an earlier run's are not in the way."""
+
+    def __post_init__(self) -> None:
+        if self.name is not None and not re.fullmatch(r"\w[\w .-]{0,99}", self.name):
+            raise InputError(f"the name {self.name!r} must be letters, digits, spaces, _, - and .")
 
     def split(self, recordings: Sequence[Source]) -> tuple[Self, list[Self]]:
         """The outputs that separate recordings share, and those that each has under its name."""
 
-        def own_path(name: str, path: Path, label: Path) -> Path:
+        def own_path(name: str, path: Path, label: Path) -> Any:
             if self.is_folder(name):
                 return path / label
             return path.with_stem("-".join((path.stem, *label.parts)))
@@ -68,13 +76,13 @@ class Destinations:
             type(self)(**{name: own_path(name, path, label) for name, path in wanted.items()})
             for label in (_labels(recordings) if recordings[1:] else [Path()])
         ]
-        return replace(self, **dict.fromkeys(wanted)), own
+        return replace(self, masks=None, overlay=None, background=None, model=None), own
 
     def staged(self, folder: Path) -> Self:
         """One recording's part of these shared outputs, in `folder`."""
         boxes = self.boxes and folder / f"boxes{self.boxes.suffix}{PART}"
-        folders = {"clips": self.clips and folder, "thumbnails": self.thumbnails and folder}
-        return type(self)(boxes=boxes, report=self.report and folder / "report.html", **folders)
+        clips, thumbnails = self.clips and folder, self.thumbnails and folder
+        return replace(self, events=None, boxes=boxes, clips=clips, thumbnails=thumbnails)
 
     def any_folder(self) -> Path | None:
         """A folder that an output is written to."""
@@ -125,7 +133,7 @@ class Destinations:
                 path.unlink()
 
     def _wanted(self) -> Iterator[tuple[str, Path]]:
-        return ((f.name, path) for f in fields(self) if (path := getattr(self, f.name)))
+        return ((name, path) for name, path in vars(self).items() if isinstance(path, Path))
 
     def is_folder(self, name: str) -> bool:
         """Whether the output called `name` is a folder of files, and not a single file."""
@@ -150,12 +158,13 @@ class Destinations:
 
     def _existing(self) -> Iterator[Path]:
         for name, path in self._wanted():
-            if self.is_folder(name) and path.is_dir():
-                alike = (f for f in path.iterdir() if re.fullmatch(_FILES_IN_FOLDER[name], f.name))
+            if not self.is_folder(name):
+                yield from filter(Path.exists, [path])
+            elif path.is_dir() and (name == "masks" or not self.is_live):
+                pattern = _FILES_IN_FOLDER[name].replace("NAME", re.escape(self.name or "event"))
+                alike = (file for file in path.iterdir() if re.fullmatch(pattern, file.name))
                 # A clip or thumbnail takes another name if it must. A mask cannot.
                 yield from alike if name == "masks" else filter(is_ours, alike)
-            elif path.exists():
-                yield path
 
 
 def _labels(recordings: Sequence[Source]) -> list[Path]:

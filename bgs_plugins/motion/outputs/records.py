@@ -18,12 +18,13 @@ PART = ".part"
 EVENT_FIELDS = (
     *("number", "start", "end", "start_frame", "end_frame", "motion_start", "motion_end"),
     *("peak_time", "peak_frame", "peak_area", "box", "clock", "clip", "thumbnail", "kind"),
-    *("file", "file_time", "files", "clip_start"),
+    *("file", "file_time", "files", "clip_start", "name"),
 )
-BOX_FIELDS = ("frame", "time", "box", "area", "centroid", "file", "file_time")
+BOX_FIELDS = ("frame", "time", "box", "area", "centroid", "file", "file_time", "still_for")
 
 Record = Mapping[str, Any]
 
+_KNOWN_AT_THE_END = ("end", "end_frame", "motion_end", "clip", "clip_start", "thumbnail")
 _COLUMNS = {"box": ("x", "y", "width", "height"), "centroid": ("centroid_x", "centroid_y")}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BYTES_AT_ONCE = 1 << 20
@@ -110,10 +111,18 @@ def event_record(event: Event) -> Record:
     }
 
 
+def event_line(moment: str, event: Event) -> str:
+    """A line of JSON for an event's `"start"` or `"end"`."""
+    record = event_record(event)
+    fields = (name for name in EVENT_FIELDS if moment == "end" or name not in _KNOWN_AT_THE_END)
+    return json.dumps({"type": moment} | {name: record[name] for name in fields})
+
+
 def box_records(detection: Detection) -> Iterable[Record]:
     """A record for each blob of a frame."""
     frame = detection.frame
     for blob in detection.blobs:
         centroid = [round(value, 2) for value in blob.centroid]
         values = frame.number, frame.time, blob.box, blob.area, centroid
-        yield dict(zip(BOX_FIELDS, (*values, frame.file, frame.file_time), strict=True))
+        later = frame.file, frame.file_time, blob.still_for
+        yield dict(zip(BOX_FIELDS, (*values, *later), strict=True))

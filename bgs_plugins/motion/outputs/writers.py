@@ -1,6 +1,7 @@
 """Everything that the scan of one recording writes as the frames go by."""
 
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -35,29 +36,28 @@ class Writers:
         rules: EventRules,
         watched: Mask | None,
     ) -> None:
-        self.finder = EventFinder(rules)
+        self._finder = EventFinder(rules, results.summary, results.count)
         self._source, self._painter, self._boxes = source, Painter(watched), results.boxes
-        self._finished = results.finished
+        self._notices, self._name = results.notices, results.paths.name
         self._overlay, self._masks = (
             path and stack.enter_context(frame_writer(path, source, first, crf))
             for path, crf in ((paths.overlay, _OVERLAY_CRF), (paths.masks, _MASK_CRF))
         )
-        self._per_event: list[Clips | Thumbnails] = [Thumbnails(results.paths.thumbnails)]
+        self._thumbnails = Thumbnails(results.paths.thumbnails)
+        self._clips: Clips | None = None
         if folder := results.paths.clips:
             from . import clips  # Only video should wait for FFmpeg to load.
 
-            writer = clips.Clips(folder, source, rules.padding)
-            self._per_event.append(stack.enter_context(closing(writer)))
-        stack.callback(lambda: self._finish(self.finder.finish()))
+            self._clips = stack.enter_context(closing(clips.Clips(folder, source, rules.padding)))
+        stack.callback(lambda: self._finish(self._finder.finish()))
 
     def add(self, detection: Detection) -> None:
         """Write the next frame's part."""
-        frame, is_blocked = detection.frame, detection.scene_state == "blocked"
-        self._finish(
-            self.finder.add(frame, detection.event_blobs, detection.has_foreground, is_blocked)
-        )
-        for output in self._per_event:
-            output.add(frame, self.finder.open)
+        frame = detection.frame
+        self._finish(self._finder.add(detection))
+        self._thumbnails.add(frame, self._finder.moved)
+        if self._clips:
+            self._clips.add(frame, self._finder.open)
         if self._boxes:
             self._boxes.add(box_records(detection))
         if self._overlay:
@@ -67,14 +67,18 @@ class Writers:
 
     def advance(self, time: float) -> None:
         """Finish the events that are over by `time`, although no frame has come."""
-        self._finish(self.finder.advance(time))
+        self._finish(self._finder.advance(time))
 
     def _finish(self, events: list[Event]) -> None:
+        while self._finder.started:
+            event = self._finder.started.pop(0)
+            event.name = self._name
+            event.clock = self._source.began and self._source.began + timedelta(0, event.start)
+            self._notices.append(("start", deepcopy(event)))
         with ExitStack() as steps:  # Last in, first out; a failed clip must not lose its event.
             for event in reversed(events):
-                if self._source.began:
-                    event.clock = self._source.began + timedelta(seconds=event.start)
                 if event.number:
-                    steps.callback(self._finished.append, event)
-                for output in self._per_event:
-                    steps.callback(output.finish, event)
+                    steps.callback(self._notices.append, ("end", event))
+                steps.callback(self._thumbnails.finish, event)
+                if self._clips:
+                    steps.callback(self._clips.finish, event)
