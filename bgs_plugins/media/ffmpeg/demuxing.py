@@ -23,6 +23,9 @@ ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 _TIMEOUT = 10  # Seconds of silence after which a connection counts as lost.
+_LONG_PROBE_SECONDS = 30  # A probe ends as soon as the stream is known.
+_LONG_PROBE = {"analyzeduration": str(_LONG_PROBE_SECONDS * 10**6), "probesize": "100M"}
+_CLOCK_RATE = 90_000  # Of RTP and MPEG-TS. FFmpeg gives it as the frame rate when it finds none.
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as pictures.
 _DECODING_TIMES_ONLY = ("avi", "asf")  # These do not store when a reordered frame is shown.
 # These are live whatever their size or name: playlists, snapshots and multipart JPEG.
@@ -38,14 +41,12 @@ class Demuxer:
     def __init__(self, address: str, name: str, fps: float | None = None) -> None:
         self.name = public_address(name) if "://" in name else name
         options = _READ_PAST_DAMAGE | (_NETWORK if "://" in address else {})
-        try:
-            self.container: InputContainer = av.open(
-                address, "r", options=options, timeout=_TIMEOUT, **ANY_METADATA
-            )
-        except av.FFmpegError as error:
-            # Not chained, because FFmpeg's error holds the address with its password.
-            raise InputError(f"cannot read {self.name}: {_reason(error)}") from None
-        video = self.video = self._video_stream()
+        video = self._open(address, options, _TIMEOUT)
+        if not video.width or video.guessed_rate == _CLOCK_RATE:
+            # Without parameter sets in its header, a stream describes itself only at a key frame.
+            self.close()
+            video = self._open(address, options | _LONG_PROBE, _TIMEOUT + _LONG_PROBE_SECONDS)
+        self.video = video
         sound = self.container.streams.best("audio")
         is_decodable = sound and getattr(sound.codec_context, "sample_rate", 0)
         self.sound = sound if is_decodable and isinstance(sound, av.AudioStream) else None
@@ -54,7 +55,7 @@ class Demuxer:
         self.has_clock = not layout.flags & Flags.no_timestamps.value
         self.has_display_times = self.has_clock and layout.name not in _DECODING_TIMES_ONLY
         stated = (video.guessed_rate or video.average_rate) if self.has_clock else None
-        rate = stated or fps or video.codec_context.framerate
+        rate = (stated != _CLOCK_RATE and stated) or fps or video.codec_context.framerate
         self.has_rate, self.fps = bool(rate), float(rate or DEFAULT_FPS)
         self.tick = float(video.time_base or 0)
         self.duration = self._stated_duration() if self.has_clock else 0.0
@@ -101,7 +102,14 @@ class Demuxer:
         """Close the file or connection."""
         self.container.close()
 
-    def _video_stream(self) -> av.VideoStream:
+    def _open(self, address: str, options: dict[str, str], patience: float) -> av.VideoStream:
+        try:
+            self.container: InputContainer = av.open(
+                address, "r", options=options, timeout=(patience, _TIMEOUT), **ANY_METADATA
+            )
+        except av.FFmpegError as error:
+            # Not chained, because FFmpeg's error holds the address with its password.
+            raise InputError(f"cannot read {self.name}: {_reason(error)}") from None
         stream = self.container.streams.best("video")
         if (
             not isinstance(stream, av.VideoStream)
