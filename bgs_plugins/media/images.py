@@ -1,23 +1,18 @@
-"""Image files: their frame numbers and capture times, and reading and writing one."""
+"""Image files: their capture times, and reading and writing one."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime, timedelta
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from ..contract.atomic import write_whole
 from ..contract.errors import InputError
-from ..contract.inputs import MAX_PIXELS, check_format
+from ..contract.inputs import MAX_PIXELS
 from ..kernels.arrays import Array
-from .files import JPEG_SUFFIXES, TIFF_SUFFIXES
+from .files import JPEG_SUFFIXES
 from .tags import tagged
-
-if TYPE_CHECKING:
-    from .tiff import TiffPictures
 
 
 def capture_time(path: Path) -> datetime | None:
@@ -41,8 +36,12 @@ def capture_time(path: Path) -> datetime | None:
 def read_image(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) -> Array:
     """Decode a file, by default upright and at its own depth."""
     data = path.read_bytes()
-    if data[4:8] == b"ftyp":  # Phones leave HEIC photos under the name .jpg too.
-        data = _heif_as_bitmap(data) or data
+    if data[4:8] == b"ftyp":  # A HEIF file, which phones also leave under the name .jpg.
+        from pillow_heif import open_heif
+
+        with suppress(ValueError, EOFError, SyntaxError, RuntimeError):
+            pixels = np.asarray(open_heif(data, bgr_mode=True))
+            data = cv2.imencode(".bmp", pixels)[1].tobytes()  # So that `flags` apply to it too.
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error as error:
@@ -52,21 +51,6 @@ def read_image(path: Path, flags: int = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLO
     if image is None:
         raise InputError(f"{path} is damaged, or is no image")
     return image
-
-
-def read_frame(path: Path) -> Array:
-    """Decode one of a sequence of images. A TIFF file's channels become its colours."""
-    if path.suffix.lower() not in TIFF_SUFFIXES:
-        return read_image(path)
-    with open_tiff(path) as file:
-        return file.read(0)
-
-
-def open_tiff(path: Path) -> "closing[TiffPictures]":
-    """Open a TIFF file. Only such files wait for tifffile to load."""
-    from .tiff import TiffPictures
-
-    return closing(TiffPictures(path))
 
 
 def read_upright_with_alpha(path: Path) -> Array:
@@ -92,15 +76,3 @@ def encoded_for(path: Path, image: Array) -> bytes:
 def write_image(path: Path, image: Array) -> None:
     """Write in the format of the suffix. The file appears whole or not at all."""
     write_whole(path, encoded_for(path, image))
-
-
-def _heif_as_bitmap(data: bytes) -> bytes:
-    """The whole, upright picture of a HEIF file in a format that OpenCV reads, or else nothing."""
-    from pillow_heif import open_heif
-
-    bitmap = BytesIO()
-    with suppress(ValueError, EOFError, SyntaxError, RuntimeError):
-        photo = open_heif(data)
-        check_format(photo.size, np.dtype(np.uint8))
-        photo.to_pillow().save(bitmap, "BMP")
-    return bitmap.getvalue()

@@ -20,10 +20,11 @@ import numpy as np
 from ..contract.errors import InputError
 from ..contract.inputs import check_format
 from ..kernels.arrays import Array
-from .files import DEFAULT_FPS, numberings
+from .files import DEFAULT_FPS, TIFF_SUFFIXES, numberings
 from .frame import Frame
-from .images import capture_time, read_frame, read_image
+from .images import capture_time, read_image
 from .source import Frames, Source, Span, even_indices
+from .tiff import TiffPictures
 from .views import MINIATURE_SIZE, camera_moves, miniature
 
 # A photo counts as this long, so that motion in a single one is an event.
@@ -46,7 +47,7 @@ class IndexedSource(Source):
         self.names, self.length, self.span, self.fps = names, length, span, fps or DEFAULT_FPS
         self.duration = length / self.fps
         self._numbers: Sequence[int] = range(1, length + 1)
-        self._times: Array = np.arange(length) / self.fps
+        self.times: Array = np.arange(length) / self.fps
 
     @abstractmethod
     def _open(self) -> AbstractContextManager[PictureReader]:
@@ -54,12 +55,12 @@ class IndexedSource(Source):
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         """The picture's file, and its time in that file."""
-        return self.names[0] if self.paths else None, round(float(self._times[index]), 6)
+        return self.names[0] if self.paths else None, round(float(self.times[index]), 6)
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
         first_kind = None
         with self._open() as read:
-            for index in range(max(bisect_right(self._times, start) - 1, 0), self.length):
+            for index in range(max(bisect_right(self.times, start) - 1, 0), self.length):
                 try:
                     image = read(index)
                 except (InputError, OSError) as error:
@@ -76,7 +77,7 @@ class IndexedSource(Source):
                 yield frame
 
     def _sample(self, count: int, span: Span) -> Iterator[Frame]:
-        first, end = (bisect_left(self._times, time) for time in (span.start, span.end))
+        first, end = (bisect_left(self.times, time) for time in (span.start, span.end))
         with self._open() as read:
             for offset in even_indices(end - first, count):
                 with suppress(InputError, OSError):
@@ -89,7 +90,7 @@ class IndexedSource(Source):
             image = cv2.cvtColor(
                 image, cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
             )
-        time, *later = self._times[index : index + 2].tolist()
+        time, *later = self.times[index : index + 2].tolist()
         duration = later[0] - time if later else 1 / self.fps
         duration = min(duration, _PHOTO_SECONDS) if self.is_photos else duration
         file, file_time = self._origin(index)
@@ -107,8 +108,8 @@ class ImageSequence(IndexedSource):
         if len(set(dates)) > 1:  # A clock that stands still orders nothing.
             order = sorted(range(len(paths)), key=dates.__getitem__)
             paths, dates = [paths[index] for index in order], sorted(dates)
-            self.began, self._times = dates[0], _seconds_from_first(dates)
-            self.duration = self._times[-1] + _PHOTO_SECONDS
+            self.began, self.times = dates[0], _seconds_from_first(dates)
+            self.duration = self.times[-1] + _PHOTO_SECONDS
         self.paths, self._numbers = paths, next(iter(numberings(paths)), self._numbers)
 
     def recordings(self) -> list[Source]:
@@ -130,11 +131,17 @@ class ImageSequence(IndexedSource):
         part.paths = [self.paths[index] for index in indices]
         part._numbers = [self._numbers[index] for index in indices]
         part.names, part.length = [str(part.paths[0])], len(indices)
-        part._times = self._times[indices]
+        part.times = self.times[indices]
         return part
 
     def _open(self) -> AbstractContextManager[PictureReader]:
-        return nullcontext(lambda index: read_frame(self.paths[index]))
+        return nullcontext(self._read)
+
+    def _read(self, index: int) -> Array:
+        if (path := self.paths[index]).suffix.lower() not in TIFF_SUFFIXES:
+            return read_image(path)
+        with TiffPictures(path) as read:
+            return read(0)
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         return str(self.paths[index]), 0.0

@@ -1,19 +1,20 @@
 """The pictures in a TIFF file, arranged by the axes that ImageJ, OME or tifffile recorded."""
 
 import math
-from contextlib import suppress
+import warnings
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from struct import error as StructError
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
 from ..contract.errors import InputError
 from ..contract.inputs import check_format
 from ..kernels.arrays import Array
 
+_MIN_IS_WHITE, _RGB, _PALETTE, _JPEG, _ALPHA = 0, 2, 3, 7, 2  # Values of TIFF's tags.
 _DAMAGE = ValueError, IndexError, KeyError, RuntimeError, StructError
 _SECONDS = {"µs": 1e-6, "ms": 1e-3, "msec": 1e-3, "min": 60, "h": 3600, "hr": 3600, "hour": 3600}
 # The channel that becomes blue, green and red. Two are shown as magenta and green.
@@ -22,57 +23,51 @@ _BGR_CHANNELS: dict[int, int | list[int]] = {1: 0, 2: [0, 1, 0], 3: [2, 1, 0]}
 _FLIPS = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}
 
 
-class TiffPictures:
+class TiffPictures(AbstractContextManager["TiffPictures"]):
     """An open file. Its `frames` are each a series, and the page in it of each channel."""
 
     def __init__(self, path: Path) -> None:
+        from tifffile import TiffFile  # Only such files wait for it to load.
+
         self._path = path
         try:
             # Micro-Manager's own index spans all files and positions. Its OME header parts them.
             self._file = TiffFile(path, is_mmstack=False)
-        except _DAMAGE:
-            raise InputError(f"{path} is damaged, or is no image") from None
-        try:
             self.frames = self._find_frames()
         except _DAMAGE as error:
-            self.close()
+            if hasattr(self, "_file"):
+                self._file.close()
             raise InputError(f"cannot read {path}: {error}") from None
 
-    def read(self, index: int) -> Array:
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def __call__(self, index: int) -> Array:
         """The upright grey or BGR picture of a frame."""
         series, pages = self.frames[index]
         try:
             planes = np.concatenate([self._samples(series, page) for page in pages], axis=2)
         except _DAMAGE as error:
             raise InputError(f"cannot read picture {index + 1} of {self._path}: {error}") from None
-        image, orientation = (
-            planes[..., _BGR_CHANNELS[planes.shape[2]]],
-            series.keyframe.tags.valueof(274),
-        )
-        image = image.swapaxes(0, 1) if (orientation or 0) > 4 else image
-        return np.flip(image, _FLIPS.get(orientation, ()))
+        image = planes[..., _BGR_CHANNELS[planes.shape[2]]]
+        turn = series.keyframe.tags.valueof("Orientation", 1)
+        return np.flip(image.swapaxes(0, 1) if turn > 4 else image, _FLIPS.get(turn, ()))
 
     def rate(self) -> float | None:
         """The frames a second that the file states."""
         imagej = self._file.imagej_metadata or {}
         interval, unit = imagej.get("finterval", 0), imagej.get("tunit", "s")
-        with suppress(ElementTree.ParseError, ValueError):
-            for pixels in ElementTree.fromstring(self._file.ome_metadata or "").findall(
-                "*/{*}Pixels"
-            ):
-                interval, unit = (
-                    float(pixels.get("TimeIncrement", 0)),
-                    pixels.get("TimeIncrementUnit", "s"),
-                )
+        with suppress(ElementTree.ParseError, ValueError, IndexError):
+            pixels = ElementTree.fromstring(self._file.ome_metadata or "").findall("*/{*}Pixels")[0]
+            interval = float(pixels.get("TimeIncrement", 0))
+            unit = pixels.get("TimeIncrementUnit", "s")
         return 1 / (interval * _SECONDS.get(unit, 1)) if interval > 0 else imagej.get("fps")
 
-    def is_cut_short(self) -> bool:
-        """Whether the last page points to a further one, which is not there."""
+    def warn_if_cut_short(self) -> None:
+        """Warn if the last page points to a further one, which is not there."""
         self._file.filehandle.seek(self._file.pages.next_page_offset or 0)
-        return any(self._file.filehandle.read(self._file.tiff.offsetsize))
-
-    def close(self) -> None:
-        self._file.close()
+        if any(self._file.filehandle.read(self._file.tiff.offsetsize)):
+            warnings.warn(f"{self._path} is cut short at frame {len(self.frames)}", stacklevel=2)
 
     def _find_frames(self) -> list[tuple[Any, list[int]]]:
         file = self._file
@@ -99,9 +94,7 @@ class TiffPictures:
         if series.kind == "imagej" and axes == "C" and count > 3 and mode == "grayscale":
             axes = "T"
         if len(axes.replace("C", "")) > 1:
-            raise ValueError(
-                f"its axes are {series.axes}; save one plane or a projection over time"
-            )
+            raise ValueError(f"its axes are {series.axes}; save one plane for each time")
         pages = np.arange(count).reshape(shape)
         pages = np.moveaxis(pages, axes.index("C"), -1) if "C" in axes else pages[..., None]
         if (channels := pages.shape[-1] * _colours(key)) not in _BGR_CHANNELS:
@@ -122,19 +115,17 @@ class TiffPictures:
             data = series[page].asarray(maxworkers=1)
         data = np.atleast_3d(data.reshape(key.shape))
         data = np.moveaxis(data, 0, 2) if key.axes == "SYX" else data
-        if key.photometric == PHOTOMETRIC.PALETTE:
+        if key.photometric == _PALETTE:
             return np.asarray(key.colormap.T[data[..., 0].astype(int)] >> 8, np.uint8)
         data = data[..., : _colours(key)]
         data = data * np.uint8(255) if data.dtype == bool else data
-        return (
-            ~data if key.photometric == PHOTOMETRIC.MINISWHITE and data.dtype.kind == "u" else data
-        )
+        return ~data if key.photometric == _MIN_IS_WHITE and data.dtype.kind == "u" else data
 
 
 def _colours(page: Any) -> int:
     """How many of a pixel's samples are colours or channels, and not alpha."""
-    if page.photometric == PHOTOMETRIC.RGB:
+    if page.photometric == _RGB:
         return 3
-    if page.photometric > PHOTOMETRIC.PALETTE and page.compression != COMPRESSION.JPEG:
+    if page.photometric > _PALETTE and page.compression != _JPEG:
         raise ValueError("its colours are neither RGB nor grey")
-    return int(page.samplesperpixel - (EXTRASAMPLE.UNASSALPHA in page.extrasamples))
+    return int(page.samplesperpixel - (_ALPHA in page.extrasamples))
