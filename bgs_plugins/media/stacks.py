@@ -1,8 +1,7 @@
 """Files that hold many pictures but are no video: .npy, TIFF stacks, animated PNG and WebP."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -11,83 +10,69 @@ import numpy as np
 from ..contract.errors import InputError
 from ..kernels.arrays import Array
 from .files import DEFAULT_FPS, TIFF_SUFFIXES
-from .images import open_tiff
 from .sequences import IndexedSource, PictureReader, check_stack
 from .source import Source, Span
+from .tiff import TiffPictures
 
 _PILLOW_ERRORS = OSError, EOFError, SyntaxError, ValueError
+_Opener = Callable[[Path], AbstractContextManager[PictureReader]]
+
+
+class Stack(IndexedSource):
+    """The pictures of one file."""
+
+    def __init__(self, path: Path, opener: _Opener, length: int, span: Span, fps: float | None):
+        super().__init__([str(path)], length, span, fps)
+        self.paths, self._opener = [path], opener
+
+    def _open(self) -> AbstractContextManager[PictureReader]:
+        return self._opener(self.paths[0])
 
 
 def open_stack(path: Path, span: Span, fps: float | None) -> Source | None:
     """The source for a file of several pictures, or `None` for a single image."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        return NpyStack(path, span, fps)
+        check_stack(shape := _mapped(path).shape, str(path))
+        return Stack(path, _open_array, shape[0], span, fps)
     if suffix in TIFF_SUFFIXES:
-        with open_tiff(path) as file:
-            length = len(file.frames)
-            if file.is_cut_short():
-                warnings.warn(f"{path} is cut short: it ends at frame {length}", stacklevel=2)
-            return TiffStack(path, length, span, fps or file.rate()) if length > 1 else None
-    if suffix in (".png", ".webp") and len(durations := _frame_durations(path)) > 1:
-        return Animation(path, durations, span, fps)
+        with TiffPictures(path) as file:
+            file.warn_if_cut_short()
+            if len(file.frames) > 1:
+                return Stack(path, TiffPictures, len(file.frames), span, fps or file.rate())
+    if suffix in (".png", ".webp") and (length := len(durations := _frame_durations(path))) > 1:
+        animation = Stack(path, _open_animation, length, span, fps or length / sum(durations))
+        animation.times = animation.times if fps else np.cumsum([0, *durations[:-1]])
+        return animation
     return None
 
 
-class NpyStack(IndexedSource):
-    """An array in a .npy file, which is mapped and never loaded whole."""
+def _mapped(path: Path) -> Array:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError):
+        raise InputError(f"{path} is damaged, or holds no array of numbers") from None
 
-    def __init__(self, path: Path, span: Span, fps: float | None) -> None:
-        self.paths = [path]
-        check_stack(shape := self._mapped().shape, str(path))
-        super().__init__([str(path)], shape[0], span, fps)
 
-    def _open(self) -> AbstractContextManager[PictureReader]:
-        return nullcontext(lambda index: np.array(self._mapped()[index]))
+@contextmanager
+def _open_array(path: Path) -> Iterator[PictureReader]:
+    """The file is mapped anew for each frame, so that the frames already read leave memory."""
+    yield lambda index: np.array(_mapped(path)[index])
 
-    def _mapped(self) -> Array:
-        """Mapped anew for each frame, so that the frames already read leave memory."""
+
+@contextmanager
+def _open_animation(path: Path) -> Iterator[PictureReader]:
+    from PIL import Image
+
+    def read(index: int) -> Array:
         try:
-            return np.lib.format.open_memmap(self.paths[0], "r")
-        except (ValueError, EOFError):
-            raise InputError(f"{self.paths[0]} is damaged, or holds no array of numbers") from None
+            file.seek(index + file.info.get("default_image", False))
+            return cv2.cvtColor(np.asarray(file.convert("RGB")), cv2.COLOR_RGB2BGR)
+        except _PILLOW_ERRORS:
+            raise InputError(f"frame {index + 1} of {path} is damaged") from None
 
-
-class TiffStack(IndexedSource):
-    """The frames of a TIFF file."""
-
-    def __init__(self, path: Path, length: int, span: Span, fps: float | None) -> None:
-        super().__init__([str(path)], length, span, fps)
-        self.paths = [path]
-
-    @contextmanager
-    def _open(self) -> Iterator[PictureReader]:
-        with open_tiff(self.paths[0]) as file:
-            yield file.read
-
-
-class Animation(IndexedSource):
-    """An animated PNG or WebP file, with its own durations unless `fps` is given."""
-
-    def __init__(self, path: Path, durations: list[float], span: Span, fps: float | None) -> None:
-        super().__init__([str(path)], len(durations), span, fps or len(durations) / sum(durations))
-        self.paths = [path]
-        if not fps:
-            self._times = np.cumsum([0, *durations[:-1]])
-
-    @contextmanager
-    def _open(self) -> Iterator[PictureReader]:
-        from PIL import Image
-
-        def read(index: int) -> Array:
-            try:
-                file.seek(index + file.info.get("default_image", False))
-                return cv2.cvtColor(np.asarray(file.convert("RGB")), cv2.COLOR_RGB2BGR)
-            except _PILLOW_ERRORS:
-                raise InputError(f"frame {index + 1} of {self.paths[0]} is damaged") from None
-
-        with Image.open(self.paths[0]) as file:
-            yield read
+    with Image.open(path) as file:
+        yield read
 
 
 def _frame_durations(path: Path) -> list[float]:

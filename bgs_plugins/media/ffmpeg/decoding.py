@@ -4,11 +4,13 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, pairwise
 
 import av
 import cv2
+import numpy as np
 
+from ...kernels.arrays import Array
 from ..frame import Frame
 from .demuxing import Demuxer
 from .packets import Packet, TimedPacket, Tracks, detached, is_idr
@@ -59,18 +61,14 @@ class Decoder(Demuxer):
         if warns and (problem := self.damage.problem(due, self.duration)):
             warnings.warn(f"{self.name} {problem}", stacklevel=2)
 
-    def key_packets(self, times: Iterable[float]) -> list[Packet]:
-        """The key frame near each of the rising `times`, still compressed and without repeats."""
-        found: dict[int | None, Packet] = {}
-        packets = self.packets()
-        for time in times:
-            if has_moved := self.seek(time):
-                packets = self.packets()
-            for packet in filter(self.is_video, packets):
-                if packet.is_keyframe and (has_moved or self.seconds(packet.pts) >= time):
-                    found.setdefault(packet.pts, packet)
-                    break
-        return list(found.values())
+    def key_packets(self, times: Array) -> Iterator[Packet]:
+        """The last key frame before each of the rising `times`, still compressed, once each."""
+        keys = (packet for packet in self.packets() if packet.is_keyframe and self.is_video(packet))
+        for key, later in pairwise(chain(keys, [None])):
+            if key is None or (time := self.seconds(key.pts)) > times[-1]:
+                break
+            if np.any((time <= times) & (times < (self.seconds(later.pts) if later else math.inf))):
+                yield key
 
     def decode_alone(self, key_packet: Packet) -> list[Frame]:
         """The frame of a key packet, or none if it is damaged. Its number means nothing."""

@@ -81,17 +81,6 @@ class Demuxer:
         """A timestamp of the video as seconds from its start."""
         return ((timestamp or 0) - (self.origin or 0)) * self.tick
 
-    def seek(self, seconds: float) -> bool:
-        """Move to about the key frame before `seconds`, and return whether that was possible."""
-        if not self.duration:
-            return False
-        self.origin = self.origin or 0
-        try:
-            self.container.seek(self.origin + round(seconds / self.tick), stream=self.video)
-        except av.FFmpegError:
-            return False
-        return True
-
     def is_a_file(self, is_named_as_one: bool) -> bool:
         """Whether a URL is a file on a server, by its stated length or else by its name."""
         has_an_end = (self.container.size or 0) > 0 or is_named_as_one

@@ -71,8 +71,8 @@ class VideoFile(Source):
         end = min(span.end, duration)
         length = max(math.ceil((end - span.start) * self.fps), 0)
         with closing(self._open()) as decoder:
-            keys = decoder.key_packets(np.linspace(span.start, end, count, endpoint=False))
-            keys = [key for key in keys if decoder.seconds(key.pts) in span]
+            times = np.linspace(span.start, end, count, endpoint=False)
+            keys = [key for key in decoder.key_packets(times) if decoder.seconds(key.pts) in span]
             are_enough = 2 * len(keys) >= count or length > _SHORT_VIDEO
             # The key frames of intra refresh are not whole pictures.
             if keys and are_enough and decoder.decode_alone(keys[-1]):
