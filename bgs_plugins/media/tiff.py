@@ -89,9 +89,9 @@ class TiffPictures(AbstractContextManager["TiffPictures"]):
         axes, count = series.axes[: -key.ndim], series.size // key.size
         if math.prod(shape := series.shape[: len(axes)]) != count:
             axes, shape = "I", (count,)
-        # Unless it is told the axes, tifffile saves the frames of an ImageJ stack as grey channels.
-        mode = (self._file.imagej_metadata or {}).get("mode", "grayscale")
-        if series.kind == "imagej" and axes == "C" and count > 3 and mode == "grayscale":
+        # Unless it is told the axes, tifffile calls the frames of an ImageJ stack channels.
+        is_by_tifffile = (self._file.imagej_metadata or {}).get("ImageJ") == "1.11a"
+        if is_by_tifffile and axes == "C" and count not in _BGR_CHANNELS:
             axes = "T"
         if len(axes.replace("C", "")) > 1:
             raise ValueError(f"its axes are {series.axes}; save one plane for each time")

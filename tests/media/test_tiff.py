@@ -129,7 +129,11 @@ def test_a_preview_is_no_frame_and_other_sizes_keep_their_place():
     [
         (PLANES, {"imagej": True, **axes("TZYX")}, "axes are TZYX"),
         (PLANES.swapaxes(0, 1), {"imagej": True, **axes("TCYX")}, "7 channels"),
-        (GREY, {"imagej": True, **axes("CYX", mode="composite")}, "7 channels"),
+        (
+            GREY,
+            {"description": "ImageJ=1.54f\nimages=7\nchannels=7\n", "metadata": None},
+            "7 channels",
+        ),
         (BYTES[..., [0, 1, 2, 0]], {"photometric": "separated"}, "neither RGB nor grey"),
     ],
 )

@@ -42,7 +42,7 @@ class Demuxer:
         self.name = public_address(name) if "://" in name else name
         options = _READ_PAST_DAMAGE | (_NETWORK if "://" in address else {})
         video = self._open(address, options, _TIMEOUT)
-        if not video.width or video.guessed_rate == _CLOCK_RATE:
+        if not video.codec_context.width or video.guessed_rate == _CLOCK_RATE:
             # Without parameter sets in its header, a stream describes itself only at a key frame.
             self.close()
             video = self._open(address, options | _LONG_PROBE, _TIMEOUT + _LONG_PROBE_SECONDS)

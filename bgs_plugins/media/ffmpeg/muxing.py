@@ -64,14 +64,15 @@ class Muxer:
                 counts = (count for count, one in enumerate(queue, 1) if _seconds(one) < limit)
                 for _ in range(max(counts, default=0)):
                     self.container.mux(queue.popleft())
-                    self._whole_length = self.path.stat().st_size
+                    self._whole_length = Path(self.container.name).stat().st_size
 
     def close(self) -> None:
         """Finish the file."""
         try:
             with self._naming_the_file(), self.container:
                 while self.encoders and not self.has_failed:
-                    self.store(self.encoders.pop().encode())
+                    with suppress(av.FFmpegError):  # An encoder may refuse the last of bad sound.
+                        self.store(self.encoders.pop().encode())
         finally:
             if self.has_failed and self._is_mp4:  # Players stumble over a partial fragment.
                 with suppress(OSError):

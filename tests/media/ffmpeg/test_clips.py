@@ -125,6 +125,14 @@ def test_garbled_sound_keeps_the_picture(sound):
     assert len(decoded(cut(read(with_changed_sound(sound, garbled)), 0, 9).path)) == 60
 
 
+def test_sound_that_ends_in_samples_that_are_no_numbers_keeps_the_picture():
+    def change(index, packet):
+        packet.update(b"\xff" * packet.size if index == 55 else bytes(packet))
+        return packet if index <= 55 else None
+
+    assert len(decoded(cut(read(with_changed_sound("pcm_f32le", change)), 0, 9).path)) == 60
+
+
 @pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
 def test_an_hdr_clip_keeps_its_levels_and_its_tags(transfer):
     tags = {"color_trc": transfer, "color_primaries": "bt2020", "colorspace": "bt2020nc"}
