@@ -49,7 +49,7 @@ class TiffPictures(AbstractContextManager["TiffPictures"]):
             planes = np.concatenate([self._samples(series, page) for page in pages], axis=2)
         except _DAMAGE as error:
             raise InputError(f"cannot read picture {index + 1} of {self._path}: {error}") from None
-        image = planes[..., _BGR_CHANNELS[planes.shape[2]]]
+        image = planes.take(_BGR_CHANNELS[planes.shape[2]], axis=2)
         turn = series.keyframe.tags.valueof("Orientation", 1)
         return np.flip(image.swapaxes(0, 1) if turn > 4 else image, _FLIPS.get(turn, ()))
 
