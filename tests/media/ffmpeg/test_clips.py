@@ -102,6 +102,17 @@ def test_a_clip_holds_only_what_it_shows(suffix, x264, read_from, start, first):
     assert stored(clip.path) == [index for _, index in shown]
 
 
+def test_a_copy_without_further_idr_frames_plays_if_it_is_never_closed():
+    source = read(make_video("a.mp4", VISIT, **{"x264-params": REFRESH}))
+    buffer, clip = ClipBuffer(source, 0, np.asarray), None
+    for frame in source:
+        buffer.add(frame)
+        clip = clip or buffer.open_clip(Path("clip.mp4"), 0)
+        clip.add(frame, 9)
+    assert len(decoded(shutil.copy(clip.path, "killed.mp4"))) >= 40
+    assert clip.close()
+
+
 def test_vp9_is_copied_from_its_key_frame():
     clip = cut(read(make_video("a.webm", numbered(60), codec="libvpx-vp9")), 2.5, 4)
     assert stored(clip.path) == list(range(20, 40))
