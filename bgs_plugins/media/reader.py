@@ -18,9 +18,8 @@ from ..passwords import hide_passwords
 from .files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, in_natural_order
 from .folders import footage_in, one_sequence, warn_left_out
 from .live import LiveSource, LocalCamera
-from .playlist import Playlist
 from .sequences import ArraySource, ImageSequence
-from .source import Source, Span
+from .source import Playlist, Source, Span
 from .stacks import open_stack
 
 Input: TypeAlias = str | int | os.PathLike[str] | Array

@@ -26,6 +26,7 @@ _TIMEOUT = 10  # Seconds of silence after which a connection counts as lost.
 _LONG_PROBE_SECONDS = 30  # A probe ends as soon as the stream is known.
 _LONG_PROBE = {"analyzeduration": str(_LONG_PROBE_SECONDS * 10**6), "probesize": "100M"}
 _CLOCK_RATE = 90_000  # Of RTP and MPEG-TS. FFmpeg gives it as the frame rate when it finds none.
+_NO_TIMESTAMPS: Any = Flags.no_timestamps.value
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as pictures.
 _DECODING_TIMES_ONLY = ("avi", "asf")  # These do not store when a reordered frame is shown.
 # These are live whatever their size or name: playlists, snapshots and multipart JPEG.
@@ -38,6 +39,8 @@ class Demuxer:
     `fps` times a raw stream, which has no timestamps. Other video ignores it.
     """
 
+    container: InputContainer
+
     def __init__(self, address: str, name: str, fps: float | None = None) -> None:
         self.name = public_address(name) if "://" in name else name
         options = _READ_PAST_DAMAGE | (_NETWORK if "://" in address else {})
@@ -48,11 +51,11 @@ class Demuxer:
             video = self._open(address, options | _LONG_PROBE, _TIMEOUT + _LONG_PROBE_SECONDS)
         self.video = video
         sound = self.container.streams.best("audio")
-        is_decodable = sound and getattr(sound.codec_context, "sample_rate", 0)
+        is_decodable = sound and bool(getattr(sound.codec_context, "sample_rate", 0))
         self.sound = sound if is_decodable and isinstance(sound, av.AudioStream) else None
 
         layout = self.container.format
-        self.has_clock = not layout.flags & Flags.no_timestamps.value
+        self.has_clock = not layout.flags & _NO_TIMESTAMPS
         self.has_display_times = self.has_clock and layout.name not in _DECODING_TIMES_ONLY
         stated = (video.guessed_rate or video.average_rate) if self.has_clock else None
         rate = (stated != _CLOCK_RATE and stated) or fps or video.codec_context.framerate
@@ -93,7 +96,7 @@ class Demuxer:
 
     def _open(self, address: str, options: dict[str, str], patience: float) -> av.VideoStream:
         try:
-            self.container: InputContainer = av.open(
+            self.container = av.open(
                 address, "r", options=options, timeout=(patience, _TIMEOUT), **ANY_METADATA
             )
         except av.FFmpegError as error:
