@@ -20,21 +20,25 @@ def say(message: object) -> None:
 class Bar:
     """A progress bar. Calling it with (done, total) sets it, so it can serve as a callback."""
 
-    def __init__(self, display: "Progress", description: str, total: float | None) -> None:
+    def __init__(self, display: "Progress | None" = None) -> None:
         self._display = display
-        self._task = display.add_task(description, total=total)
 
     def __call__(self, done: float, total: float | None = None) -> None:
-        self._display.update(self._task, completed=done, total=total)
+        if self._display:
+            self._display.update(self._display.task_ids[0], completed=done, total=total)
 
     def advance(self, steps: float = 1) -> None:
         """Count `steps` more as done."""
-        self._display.advance(self._task, steps)
+        if self._display:
+            self._display.advance(self._display.task_ids[0], steps)
 
 
 @contextmanager
 def progress(description: str, total: float | None = None, unit: str = "frames") -> Iterator[Bar]:
     """Show a bar while the block runs, if standard error is a terminal."""
+    if not sys.stderr.isatty():  # Rich takes a tenth of a short run's start-up to import.
+        yield Bar()
+        return
     from rich import progress as parts
     from rich.console import Console
 
@@ -49,10 +53,10 @@ def progress(description: str, total: float | None = None, unit: str = "frames")
         transient=True,
         refresh_per_second=4,
         redirect_stdout=sys.stdout.isatty(),  # Piped results must stay on standard output.
-        disable=not sys.stderr.isatty(),
     )
+    display.add_task(description, total=total)
     with display:
-        yield Bar(display, description, total)
+        yield Bar(display)
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def run(
     once its files are written, and `on_progress` the frames done and expected, all on the caller's
     thread. Setting `stop` ends the run. After any exception the files are finished too.
     """
-    rules, jobs = EventRules(min_length, merge_gap, padding, max_length), worker_count(jobs)
+    rules = EventRules(min_length, merge_gap, padding, max_length)
     prints_lines = str(events) == "-"
     events = None if prints_lines else events
     wanted = masks, overlay, background, events, boxes, clips, thumbnails, save_model, report
@@ -100,6 +100,7 @@ def run(
         inputs, [*files_among(watched + ignored), *map(Path, plugins)], force, [shared, *own]
     )
 
+    jobs = worker_count(1 if jobs is None and not own[1:] else jobs)
     has_workers = spec and own[1:] and not on_frame and (jobs > 1 or scheduler)
     new_subtractor: Callable[[], Any] = spec.create if spec else partial(_fresh_copy, method)
     if spec and has_workers:

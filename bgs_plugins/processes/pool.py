@@ -7,8 +7,6 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Self, TypeVar
 
-from loky import cpu_count
-
 from ..contract.errors import InputError
 from ..contract.inputs import MAX_PIXELS
 from .isolation import CAN_FORK, Child, ErrorTypes, Failure
@@ -137,6 +135,8 @@ def worker_count(jobs: int | None) -> int:
 
 def usable_cores() -> int:
     """How many processors this process may use, within its affinity and its container's quota."""
+    from loky import cpu_count  # Work in one process need not wait for it.
+
     return int(cpu_count())
 
 

@@ -378,6 +378,16 @@ def test_long_clips_are_split_and_lose_no_frame(video):
         assert len(decoded(event.clip)) - 20 in REFERENCE_FRAMES
 
 
+@pytest.mark.parametrize("matrix", ["bt709", "bt470bg", "unknown"])
+def test_an_encoded_clip_has_the_colours_of_its_source(matrix):
+    images = [np.dstack([image[..., :2], 255 - image[..., 2]]) for image in pictures(50, (40, 44))]
+    path = make_video("v.mp4", images, g="100", sc_threshold="0", colorspace=matrix)
+    (event,) = run(path, FirstFrameDifference(), clips="c").events
+    assert event.clip_start == event.start
+    for (_, shown), (_, source) in zip(decoded(event.clip), decoded(path)[30:], strict=True):
+        assert cv2.absdiff(shown, source).mean() < 2
+
+
 def test_a_start_is_announced_while_the_object_is_in_view(video):
     heard, done = [], [0]
     run(
@@ -390,6 +400,7 @@ def test_a_start_is_announced_while_the_object_is_in_view(video):
     assert heard == [(1, 2.0, True), (1, 7.5, False)]
 
 
+@pytest.mark.filterwarnings("ignore:lost camera")
 def test_a_live_source_names_its_clips_by_the_clock_and_restarts_without_force(monkeypatch):
     class Camera:
         def __init__(self, _):

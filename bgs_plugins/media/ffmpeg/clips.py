@@ -15,6 +15,7 @@ from ..tags import TAG
 from .copying import MAX_SOUND_LEAD, SoundCopy, VideoCopy
 from .muxing import ROUNDING
 from .packets import TimedPacket, is_idr
+from .pixels import DecodedPicture
 from .writer import VideoWriter
 
 _MAX_LEAD_IN = 2.0  # Seconds by which a clip may start early, so that it can be a copy.
@@ -47,7 +48,11 @@ class Clip:
         frames, self._earlier = self._earlier or [frame], []
         for one in frames:
             if isinstance(self._file, VideoWriter):
-                self._file.write(self._to_8_bit(one.image), one.time - self.start, one.duration)
+                times = one.time - self.start, one.duration
+                if raw := _encodable(one):
+                    self._file.encode(raw, *times)
+                else:
+                    self._file.write(self._to_8_bit(one.image), *times)
             for packet in one.packets:
                 if packet.is_video and isinstance(self._file, VideoCopy):
                     self._file.add(packet)
@@ -92,7 +97,19 @@ class ClipBuffer:
                 frames[0].packets = video[index:] + sound
                 return Clip(VideoCopy(path, stream, key.time), key.time, frames, self._to_8_bit)
         first, fps = frames[0], self._source.fps
-        file = VideoWriter(path, fps, pixel_aspect=first.pixel_aspect, colour=first.colour)
-        file.add_stream(first.size)
+        file = VideoWriter(
+            path, fps, pixel_aspect=first.pixel_aspect, colour=first.colour, fast=True
+        )
+        codec = file.add_stream(first.size).codec_context
+        if raw := _encodable(first):
+            codec.colorspace = raw.colorspace
         first.packets = sound
         return Clip(file, start, frames, self._to_8_bit)
+
+
+def _encodable(frame: Frame) -> av.VideoFrame | None:
+    """The decoded picture, if it can skip the conversions to BGR and back."""
+    picture = frame.picture
+    if isinstance(picture, DecodedPicture) and picture.is_encodable and not frame.scaled_to:
+        return picture.raw
+    return None

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from ...contract.errors import InputError
 from ...kernels.arrays import Array
@@ -59,6 +59,13 @@ class DecodedPicture:
     def is_deep_grey(self) -> bool:
         """Whether it is grey with more than 8 bits, as from a thermal camera."""
         return self.raw.format.name.startswith("gray") and self.raw.format.components[0].bits > 8
+
+    @property
+    def is_encodable(self) -> bool:
+        """Whether H.264 takes it as it is: upright 4:2:0 of even size and the usual range."""
+        raw = self.raw
+        is_plain = raw.format.name == "yuv420p" and raw.color_range != ColorRange.JPEG
+        return is_plain and not any((*self.orientation, raw.width % 2, raw.height % 2))
 
     def full(self) -> Array:
         """(H, W, 3) BGR `uint8`, or (H, W) `uint16` for grey video of more than 8 bits."""

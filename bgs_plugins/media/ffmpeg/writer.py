@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import av
 import cv2
+from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from ...contract.conversion import to_bgr
@@ -15,6 +16,8 @@ from .muxing import TICK, Muxer
 _MAX_SIDE = 16_384  # x264's limit.
 _BT709, _LAST_UNSPECIFIED = 1, 3  # Code points of ITU-T H.273.
 _KEY_FRAME_SECONDS = 2  # The most that a crash loses.
+# A third of the time of `veryfast`, for files that are a third larger at the same quality.
+_FAST = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}
 
 
 class VideoWriter(Muxer):
@@ -32,9 +35,11 @@ class VideoWriter(Muxer):
         pixel_aspect: Fraction = Fraction(1),
         colour: tuple[int, int] = (0, 0),
         crf: int = 21,
+        fast: bool = False,
     ) -> None:
         super().__init__(path)
         self._fps, self._pixel_aspect, self._crf = fps, pixel_aspect, crf
+        self._speed = _FAST if fast else {"preset": "veryfast"}
         self._colour = [code if code > _LAST_UNSPECIFIED else _BT709 for code in colour]
         self._stream: av.VideoStream | None = None
         self._converter = VideoReformatter()
@@ -56,12 +61,18 @@ class VideoWriter(Muxer):
             interpolation=Interpolation.BILINEAR | Interpolation.ACCURATE_RND,  # Grey stays grey.
             threads=1,
         )
+        self.encode(frame, time, duration)
+
+    def encode(self, frame: av.VideoFrame, time: float | None, duration: float | None) -> None:
+        """Add a picture that has the track's size and pixel format already."""
+        assert self._stream
+        frame.pict_type = PictureType.NONE  # A decoded frame's type would be forced on the encoder.
         time = self._next_time if time is None else time
         duration = duration or 1 / self._fps
         self._next_time = time + duration
         frame.pts = self._last_tick = max(round(time / TICK), self._last_tick + 1)
         frame.time_base, frame.duration = TICK, max(round(duration / TICK), 1)
-        self.store(stream.encode(frame))
+        self.store(self._stream.encode(frame))
 
     def add_stream(self, size: tuple[int, int]) -> av.VideoStream:
         """Add the track for images of this (width, height). The first `write` does so itself."""
@@ -69,7 +80,7 @@ class VideoWriter(Muxer):
         if max(width, height) > _MAX_SIDE:
             raise InputError(f"{self.path}: H.264 allows at most {_MAX_SIDE} pixels a side")
         # Without B-frames, packets come in the order shown and the file can end after any of them.
-        options = {"preset": "veryfast", "crf": str(self._crf), "bf": "0"}
+        options = {**self._speed, "crf": str(self._crf), "bf": "0"}
         rate = Fraction(self._fps).limit_denominator(1001) or Fraction(1, 1000)
         stream = self.container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
