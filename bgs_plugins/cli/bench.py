@@ -1,5 +1,7 @@
 """`bgs bench`: time and memory beside OpenCV's MOG2, in one run."""
 
+# ruff: noqa: B006  # Typer takes the default of a repeated option as a list.
+
 from pathlib import Path
 from typing import Annotated
 
@@ -20,42 +22,26 @@ def bench(
     method: Annotated[list[str] | None, method_option("all of ours")] = None,
     size: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="WxH",
-            help="Scale the frames to this size, or to 720p, 1080p, 4k or 8k.  "
-            "[default: their own]",
-        ),
+        typer.Option(metavar="WxH", help="Scale the frames to this, or to 720p, 1080p, 4k or 8k."),
     ] = None,
     frames: Annotated[
         int, typer.Option(metavar="N", min=8, max=100_000, help="The most frames to use.")
     ] = 250,
     threads: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", min=-1, max=256, help="Threads, or -1 for all.  [default: 1]"),
-    ] = None,
+        list[int], typer.Option(metavar="N", min=-1, max=256, help="Threads, or -1 for all.")
+    ] = [1],
     streams: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", min=1, max=256, help="Subtractors at once.  [default: 1]"),
-    ] = None,
+        list[int], typer.Option(metavar="N", min=1, max=256, help="Subtractors at once.")
+    ] = [1],
     layout: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="Pass frames as bgr, grey, bgra, uint16, float32 or strided.  [default: bgr]",
-        ),
-    ] = None,
+        list[str], typer.Option(metavar="NAME", help="bgr, grey, bgra, uint16, float32 or strided.")
+    ] = ["bgr"],
     output: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="Take the mask of each frame, or also its background or its probability.  "
-            "[default: mask]",
-        ),
-    ] = None,
+        list[str], typer.Option(metavar="NAME", help="The mask, or also background or probability.")
+    ] = ["mask"],
     camera: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="fixed, or moving to pan the frames.  [default: fixed]"),
-    ] = None,
+        list[str], typer.Option(metavar="NAME", help="fixed, or moving to pan over the frames.")
+    ] = ["fixed"],
     memory: Annotated[bool, typer.Option(help="Measure peak memory, in a fresh process.")] = True,
     save_load: Annotated[
         bool, typer.Option("--save-load", help="Also time saving and loading the model.")
@@ -96,10 +82,7 @@ def bench(
     footage = Footage(read(video.absolute()) if video else None, frames)
     sizes = [parse_size(text) for text in size] if size else [footage.own_size()]
     specs = [spec for text in method or OWN_METHODS for spec in parse_sweep(text)]
-    cameras = camera or ["fixed"]
-    conditions = benchmark.conditions(
-        sizes, layout or ["bgr"], output or ["mask"], threads or [1], streams or [1], cameras
-    )
+    conditions = benchmark.conditions(sizes, layout, output, threads, streams, camera)
     plan = benchmark.Benchmark(specs, footage, conditions, cpu_time, memory, save_load, start_up)
     for spec in specs:
         spec.create()  # A mistake shows before anything is printed.

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..kernels.arrays import Array
 from .datasets.sequence import Sequence
 from .jobs.candidates import Identity
 from .jobs.job import Finished
@@ -25,14 +24,6 @@ Key = TypeVar("Key", bound=Hashable)
 _ALL_WRONG = Counts(fp=1, fn=1)
 _NEED_FOREGROUND = ("recall", "fnr", "precision", "f_measure", "f_per_frame", "best_f")
 _RESAMPLES = 2000
-# What orders the methods, with the sign that puts the best first. A later one breaks ties.
-_ORDER = {
-    "mean_f": -1,
-    "object_recall": -1,
-    "false_blobs_per_frame": 1,
-    "empty_fpr": 1,
-    "failed": 1,
-}
 
 
 @dataclass(frozen=True)
@@ -78,9 +69,8 @@ class Cell:
             "f_per_frame": scores["f_per_frame"] if scores else 0.0,
             "best_f": max((c.f_measure for c in self.curve), default=None if scores else 0.0),
         }
-        by_pixel |= dict.fromkeys(
-            by_pixel if has_boxes else () if has_foreground else _NEED_FOREGROUND
-        )
+        if has_boxes or not has_foreground:
+            by_pixel |= dict.fromkeys(by_pixel if has_boxes else _NEED_FOREGROUND)
         return {
             "method": self.method,
             "category": self.sequence.category,
@@ -121,8 +111,8 @@ class Comparison(list[Record]):
 
     def label(self, method: str) -> str:
         """A method's name in tables. It says so if the method could not make both passes."""
-        is_short = any(cell.method == method and cell.passes == 1 for cell in self.cells)
-        return f"{method} (one pass)" if self.setup.two_pass and is_short else method
+        is_short = (cell.method == method and cell.passes == 1 for cell in self.cells)
+        return f"{method} (one pass)" if self.setup.two_pass and any(is_short) else method
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -145,7 +135,9 @@ def summarise(cells: list[Cell]) -> list[Record]:
 
 def standing(rows: list[Record]) -> list[float]:
     """A key that sorts methods from best to worst, given the summary rows of one."""
-    return [sum(sign * (row[name] or 0) for row in rows) for name, sign in _ORDER.items()]
+    gains = [-sum(row[name] or 0 for row in rows) for name in ("mean_f", "object_recall")]
+    errors = "false_blobs_per_frame", "empty_fpr", "failed"
+    return gains + [sum(row[name] or 0 for row in rows) for name in errors]
 
 
 def measured(cells: Iterable[Cell], name: str) -> list[Cell]:
@@ -177,7 +169,7 @@ def _summary(cells: list[Cell], rank_of: dict[int, float]) -> Record:
         return None if None in values else combine(values)
 
     with_f = measured(cells, "f_measure")
-    low, high = _interval(with_f) if with_f else (None, None)
+    low, high = _interval(with_f)
     has_curves = any(c.curve for c in with_f) and measured(with_f, "best_f") == with_f
     return {
         "method": cells[0].method,
@@ -202,20 +194,14 @@ def _interval(cells: list[Cell]) -> tuple[float, float] | tuple[None, None]:
 
     Segments stand in for frames, because neighbouring frames are far from independent.
     """
-    if len(cells) > 1:
-        scores = np.array([cell.record["f_measure"] for cell in cells])
-        return _bootstrap(scores, np.ones(len(cells)))
-    if len(segments := cells[0].segments) < 2:
+    if len(cells) == 1:
+        tp, fp, fn, _ = np.reshape([one["counts"] for one in cells[0].segments], (-1, 4)).T
+        parts, wholes = 2 * tp, 2 * tp + fp + fn
+    else:
+        parts, wholes = np.array([cell.record["f_measure"] for cell in cells]), np.ones(len(cells))
+    if len(parts) < 2:
         return None, None
-    tp, fp, fn, _ = np.array([segment["counts"] for segment in segments], float).T
-    return _bootstrap(2 * tp, 2 * tp + fp + fn)
-
-
-def _bootstrap(parts: Array, wholes: Array) -> tuple[float, float]:
-    """The percentile interval of sum(parts) / sum(wholes).
-
-    `scipy.stats` has this and the ranks, but takes a second to import in every comparison.
-    """
+    # `scipy.stats` has this and the ranks, but takes a second to import in every comparison.
     drawn = np.random.default_rng(0).integers(len(parts), size=(_RESAMPLES, len(parts)))
     ratios = parts[drawn].sum(axis=1) / np.maximum(wholes[drawn].sum(axis=1), 1)
     low, high = np.percentile(ratios, (2.5, 97.5))

@@ -104,9 +104,10 @@ class KDE(Baseline[KDEState]):
         new = max(int(whole), int(state.count < self.nSamples))
         if new == 0:
             return
+        values, where = state.values.reshape(len(wanted), self.nSamples, -1), np.tile(wanted, 3)
         for _ in range(new):
             state.newest = (state.newest + 1) % self.nSamples
-            in_bands(samples.store, wanted.shape, state.values, state.newest, features, wanted)
+            cv2.copyTo(features.reshape(where.shape), where, values[:, state.newest])
         state.count = min(state.count + new, self.nSamples)
         cv2.accumulateWeighted(image, state.mean, min(2 * new / (state.count + new), 1), learnt)
 

@@ -94,16 +94,6 @@ def select_updates(
 
 
 @kernel
-def store(first: int, last: int, samples: Array, index: int, features: Array, wanted: Mask) -> None:
-    """Make `features` sample `index` of the pixels that are non-zero in (tiles, TILE) `wanted`."""
-    for tile in range(first, last):
-        for feature in range(3):
-            for x in range(TILE):
-                new, old = features[tile, feature, x], samples[tile, index, feature, x]
-                samples[tile, index, feature, x] = new if wanted[tile, x] else old
-
-
-@kernel
 def _estimate(first: int, last: int, samples: Array, count: int, bandwidths: Array) -> None:
     pairs, width = count - 1, 3 * TILE
     differences = np.empty((pairs, width), np.uint8)

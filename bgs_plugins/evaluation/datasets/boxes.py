@@ -1,6 +1,7 @@
 """Reading MOTChallenge's `gt.txt`, whose rows are frame, id, left, top, width, height and flag."""
 
 import csv
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ...kernels.arrays import Array
 from .images import DatasetError
 
 _MAX_VALUE = 1e9
+_THOUSANDS = re.compile(r";\"?[1-9]\.\d{3}\b")  # Among semicolons, 1.006 may be 1006.
 
 
 def read_boxes(file: Path) -> dict[int, Array]:
@@ -17,18 +19,21 @@ def read_boxes(file: Path) -> dict[int, Array]:
     text = file.read_text("utf-8-sig", errors="replace")
     # Where commas do not separate the values, a spreadsheet may use them as decimal points.
     separator = next((one for one in ";\t," if one in text), " ")
-    lines = (text if separator == "," else text.replace(",", ".")).splitlines()
     rows = defaultdict(list)
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text.splitlines(), 1):
         try:
             (row,) = csv.reader([line.strip()], delimiter=separator, skipinitialspace=True)
+            if _THOUSANDS.search(line):
+                raise ValueError
             if any(row):
-                frame, box = _parsed(row)
+                frame, box = _parsed(
+                    row if separator == "," else [v.replace(",", ".") for v in row]
+                )
                 rows[frame].append(box)
         except (ValueError, csv.Error):
             raise DatasetError(
-                f"{file}, line {number}: {line[:60]!r} is not MOTChallenge's frame, id, left, "
-                "top, width, height, in pixels; the file must be UTF-8 text without a header"
+                f"{file}, line {number}: {line[:60]!r} is not MOTChallenge's frame, id, left, top, "
+                "width, height in pixels, as UTF-8 text with no header and no thousands separators"
             ) from None
     if not rows:
         raise DatasetError(f"{file} holds no boxes")

@@ -8,7 +8,7 @@ from pathlib import Path
 from .boxes import read_boxes
 from .folders import entries, is_video, numbered
 from .images import DatasetError
-from .layouts import FRAME_FOLDER, Location, frames_in, locate, masks_in
+from .layouts import FRAME_FOLDER, Location, box_file, frames_in, locate, masks_in
 from .limits import find_region, within_period
 from .sequence import Sequence
 
@@ -42,11 +42,11 @@ def _existing(path: str | os.PathLike[str]) -> Path:
 
 def _sequence(location: Location, first_frame: int | None) -> Sequence:
     (source, labels), boxes = location, None
-    if labels.is_file():
+    if file := box_file(labels):
         # MOTChallenge counts from 1, also beside images that are named from 0, as CVAT's are.
         frames = _frames(source, {}, first := 1 if first_frame is None else first_frame)
-        boxes = {n - first * (0 in frames): own for n, own in read_boxes(labels).items()}
-        masks, location = dict.fromkeys(boxes, labels), Location(source, labels.parent)
+        boxes = {n - first * (0 in frames): own for n, own in read_boxes(file).items()}
+        masks, location = dict.fromkeys(boxes, file), Location(source, file.parent)
     else:
         frames = _frames(source, masks := numbered(masks_in(location), labels), first_frame)
     for number, path in masks.items():
@@ -55,8 +55,8 @@ def _sequence(location: Location, first_frame: int | None) -> Sequence:
                 f"{path} has no frame {number} to pair with: the frames of {source.name} are "
                 f"numbered from {min(frames)} to {max(frames)}; see --first-frame"
             )
-    if boxes:  # A frame without a row has no object.
-        masks = dict.fromkeys(range(min(boxes), max(boxes) + 1), labels)
+    if file and boxes:  # A frame without a row has no object.
+        masks = dict.fromkeys(range(min(boxes), max(boxes) + 1), file)
     home = source if source in (location.masks, location.masks.parent) else source.parent
     named = home if _is_named_after_its_folder(location) else source
     name = named.name if named.is_dir() else named.stem
@@ -99,9 +99,7 @@ def _with_unique_names(sequences: list[Sequence]) -> list[Sequence]:
     for sequence in sequences:
         name = f"{sequence.category}/{sequence.name}" if uses[sequence.name] > 1 else sequence.name
         if name in unique:
-            one, other = (
-                min(s.ground_truth_files.values()).parent for s in (unique[name], sequence)
-            )
+            one, other = (min(s.frame_files.values()).parent for s in (unique[name], sequence))
             raise DatasetError(f"{one} and {other} are both {name}; choose one of them")
         unique[name] = replace(sequence, name=name)
     return list(unique.values())

@@ -15,7 +15,6 @@ MASK_FOLDER = re.compile(
     r"(?:(?P<sequence>.*)[-_ ])?(ground[-_ ]?truth|truth|gt|mask|label|annotation)s?", re.I
 )
 _MASK_AMONG_FRAMES = re.compile(r"(hand[-_ ]?segmented|ground[-_ ]?truth|gt)[-_ ]?\d+", re.I)
-
 _BOX_FILE = re.compile(r"gt(\.txt)+", re.I)  # Windows hides extensions, so people add a second.
 
 _DAVIS_FRAMES = "JPEGImages"
@@ -30,13 +29,12 @@ class Location(NamedTuple):
     frames: Path
     """A folder or a video."""
     masks: Path
-    """A folder of masks, or a file of boxes."""
+    """A folder of masks or with `gt.txt`, or a file of boxes."""
 
 
 def locate(root: Path, masks: Path | None) -> list[Location]:
     """Every sequence in `root`, or the one whose mask folder is `masks`."""
     if masks:
-        masks = masks if holds_images(masks) else next(iter(_box_files(masks)), masks)
         is_source = root.is_file() or frames_in(root)
         return [Location(root if is_source else _frames_for(masks, root), masks)]
     if davis := next((p for p in (root, *root.parents[:2]) if _is_davis_frames(p)), None):
@@ -49,7 +47,7 @@ def locate(root: Path, masks: Path | None) -> list[Location]:
     folders = [folder for folder in _mask_folders(root.parent) if folder != root]
     own = [folder for folder in folders if _namesake(folder) == root]
     labels = _only(own or [f for f in folders if not _namesake(f)])
-    return [Location(root, one) for one in labels or _box_files(*_label_folders(root.parent))]
+    return [Location(root, one) for one in labels]
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -77,8 +75,6 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
         yield from pairs
     elif mask_folders:  # CDnet, and most others.
         yield from (Location(_frames_for(masks, folder), masks) for masks in _only(mask_folders))
-    elif box_files := _box_files(*_label_folders(folder)):  # MOTChallenge.
-        yield from (Location(_frames_for(boxes, folder), boxes) for boxes in box_files)
     elif _is_davis_frames(frames := folder / _DAVIS_FRAMES):
         yield from _davis(frames, frames)
     elif masks_in(Location(folder, folder)) and frames_in(folder):  # Wallflower.
@@ -93,19 +89,20 @@ def _search(folder: Path, depth: int) -> Iterator[Location]:
         yield from found
 
 
+def box_file(labels: Path) -> Path | None:
+    """The file of boxes that `labels` is, or that it holds in place of masks."""
+    if labels.is_file():
+        return labels
+    files = [] if holds_images(labels) else entries(labels)
+    return next((path for path in files if _BOX_FILE.fullmatch(path.name)), None)
+
+
 def _mask_folders(folder: Path) -> list[Path]:
-    found = list(filter(holds_images, _label_folders(folder)))
-    # Beside `groundtruth`, a folder such as `masks` is some program's output.
-    return [path for path in found if re.search("truth|gt", path.name, re.I)] or found
-
-
-def _box_files(*folders: Path) -> list[Path]:
-    inside = (path for folder in folders if folder.is_dir() for path in entries(folder))
-    return _only([path for path in inside if _BOX_FILE.fullmatch(path.name)])
-
-
-def _label_folders(folder: Path) -> list[Path]:
-    return [path for path in entries(folder) if MASK_FOLDER.fullmatch(path.name)]
+    folders = (path for path in entries(folder) if MASK_FOLDER.fullmatch(path.name))
+    found = [path for path in folders if path.is_dir() and (holds_images(path) or box_file(path))]
+    # Beside `groundtruth` or `gt`, a folder such as `masks` is some program's output.
+    named = [path for path in found if re.search("truth|gt", path.name, re.I)]
+    return list(filter(holds_images, named)) or named or found
 
 
 def _only(mask_folders: list[Path]) -> list[Path]:
@@ -147,10 +144,8 @@ def _warn_of_unlabelled(folder: Path, found: list[Location]) -> None:
     for path in entries(folder):
         if path in used or MASK_FOLDER.fullmatch(path.name):
             continue
-        contents = entries(path) if path.is_dir() else []
-        if is_video(path) or any(
-            is_image(one) or is_video(one) or FRAME_FOLDER.fullmatch(one.name) for one in contents
-        ):
+        contents = [path, *entries(path)] if path.is_dir() else [path]
+        if holds_images(path) or holds_images(path / "img1") or any(map(is_video, contents)):
             warnings.warn(f"left out {path}, which has no ground truth", stacklevel=2)
 
 

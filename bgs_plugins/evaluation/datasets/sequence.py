@@ -9,8 +9,10 @@ import numpy as np
 
 from ...kernels.arrays import Array, Mask
 from ..scoring.metrics import MOVING, OUTSIDE, UNKNOWN
-from .images import of_size, read_frame
+from .images import DatasetError, of_size, read_frame
 from .masks import MaskReader, read_region
+
+_MAX_BOXES_OUTSIDE = 0.1  # Trackers' datasets follow a few objects past the edge of the frame.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,14 @@ class Sequence:
             for box, (left, top, right, bottom, _) in zip(boxes, boxes.clip(0), strict=True):
                 box[4] &= not self.outside[top:bottom, left:right].all()
         return boxes
+
+    def check(self) -> None:
+        """Raise an error if the labels are evidently not those of these frames."""
+        self.ground_truth(first := min(self.ground_truth_files))
+        corners = np.concatenate([*self.boxes.values()])[:, :2] if self.boxes else np.zeros((1, 2))
+        if (corners >= self.shape[::-1]).any(axis=1).mean() > _MAX_BOXES_OUTSIDE:
+            size = f"{self.shape[1]}x{self.shape[0]}"
+            raise DatasetError(f"{self.ground_truth_files[first]} is for frames larger than {size}")
 
     @cached_property
     def shape(self) -> tuple[int, ...]:

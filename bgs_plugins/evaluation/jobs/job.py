@@ -98,8 +98,8 @@ def inputs_digest(sequence: Sequence) -> str:
 def check_sequences(sequences: list[Sequence], noises: list[Noise]) -> None:
     """Read one pair of each, so that what would fail every job is reported before any runs."""
     for sequence in sequences:
-        sequence.ground_truth(number := min(sequence.ground_truth_files))
-        _, frame = next(sequence.frames(sequence.frame_files))
+        sequence.check()
+        number, frame = next(sequence.frames(sequence.frame_files))
         with naming(sequence.frame_files[number]):
             for noise in noises:
                 noise.apply(frame[:8, :8].copy(), number)

@@ -81,7 +81,7 @@ class Tables:
         return [
             table
             for key, column in HEADLINES.items()
-            for table in self._by_part(key, column, self._mean(key), for_print)
+            for table in self._by_part(key, column, self._mean(key, "Mean"), for_print)
         ]
 
     def per_frame(self, for_print: bool = True) -> list[Table]:
@@ -123,8 +123,8 @@ class Tables:
         title = f"{column.heading} by {part}, {self._scope}"
         return [Table(title, column.note, self.labels, columns + last)] if columns else []
 
-    def _mean(self, key: str) -> list[Column]:
-        heading = "Mean F" if key == "f_measure" else HEADLINES[key].heading
+    def _mean(self, key: str, heading: str = "") -> list[Column]:
+        heading = "Mean F" if key == "f_measure" else heading or HEADLINES[key].heading
         return self._pivot(key, HEADLINES[key], lambda cell: heading)
 
     def _rank_sum(self) -> Column:

@@ -45,5 +45,5 @@ class BlobMatch:
         rows, columns = np.nonzero(self._blobs)
         picture[rows // step, columns // step] = self._outcomes[self._blobs[rows, columns]]
         for left, top, right, bottom in np.reshape(self._missed, (-1, 4)) // step:
-            cv2.rectangle(picture, (left - 2, top - 2), (right + 1, bottom + 1), MISSED)
+            cv2.rectangle(picture, (left - 3, top - 3), (right + 2, bottom + 2), MISSED, 2)
         return picture

@@ -43,11 +43,12 @@ def test_boxes_are_read_however_they_were_saved(tmp_path, text):
     ("text", "cause"),
     [
         ("", "holds no boxes"),
-        ("frame,id,x1,y1,x2,y2\n" + CLEAN, "line 1: .* without a header"),
+        ("frame,id,x1,y1,x2,y2\n" + CLEAN, "line 1: .* no header"),
         (CLEAN + "6,1,9,9,8", "line 4"),
         (CLEAN + "6,1,,9,8,8,1,1,1", "line 4"),
         (CLEAN + "6,1,nan,9,8,8", "line 4"),
         (CLEAN + "6.5,1,9,9,8,8", "line 4"),
+        ("3;1;1.006;9;8,5;8", "thousands separators"),
         ("1,1,0.5,0.5,0.2,0.3", "in pixels"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN + "0,1,9,9,8,8", "no frame 0 .* --first-frame"),
@@ -81,6 +82,19 @@ def test_masks_come_before_boxes_unless_the_boxes_are_named(tmp_path):
     toy.write_sequence(write(tmp_path), None, "groundtruth/{}.png")
     assert find_sequences(tmp_path)[0].boxes is None
     assert boxes(tmp_path / "img1", truth=tmp_path / "gt/gt.txt") == BOXES
+
+
+def test_masks_that_a_program_wrote_beside_the_boxes_are_no_ground_truth(tmp_path):
+    toy.write_sequence(write(tmp_path), None, "masks/{}.png")
+    assert boxes(tmp_path) == BOXES
+
+
+def test_boxes_that_were_drawn_on_larger_frames_are_refused(tmp_path):
+    (sequence,) = find_sequences(write(tmp_path / "a", CLEAN * 9 + "6,1,40,9,8,8"))
+    sequence.check()
+    (sequence,) = find_sequences(write(tmp_path / "b", CLEAN + "6,1,40,9,8,8"))
+    with pytest.raises(InputError, match=r"gt\.txt is for frames larger than 32x24"):
+        sequence.check()
 
 
 def test_the_region_and_the_period_limit_boxes_too(tmp_path):

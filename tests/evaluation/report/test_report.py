@@ -318,7 +318,7 @@ def test_boxes_and_empty_sequences_are_shown_by_their_own_measures(comparison, o
     page.get_by_role("button", name="Errors", exact=True).click()
     tile = page.locator("#tiles figure", has_text="steady")
     expect(tile).to_contain_text(re.compile("Recall 0.500.*1 false blob, 1 missed box"))
-    pixels = """c => [[9, 9], [18, 12], [3, 3], [3, 19]]
+    pixels = """c => [[9, 9], [17, 12], [3, 3], [3, 19]]
         .map(([x, y]) => [...c.getContext('2d').getImageData(x, y, 1, 1).data].slice(0, 3))"""
     page.wait_for_timeout(100)
     assert tile.locator("canvas").evaluate(pixels) == ERROR_COLOURS
