@@ -14,7 +14,7 @@ def demo(
     method: Annotated[list[str] | None, method_option("robust, mog2, knn, gsoc")] = None,
     noise: Annotated[
         float,
-        typer.Option(metavar="SIGMA", help="Gaussian noise, as a share of the range of values."),
+        typer.Option(metavar="SIGMA", help="Gaussian noise, as a fraction of the range of values."),
     ] = 0.03,
     out: Annotated[
         Path | None,

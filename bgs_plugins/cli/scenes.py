@@ -27,7 +27,7 @@ def scenes(
     ] = False,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the scenes.")] = 1,
 ) -> None:
-    """Test methods on generated hard scenes: light, camera motion, ghosts, weather."""
+    """Test methods on generated hard scenes: illumination, camera motion, ghosts, weather."""
     from rich import box
     from rich.table import Table
 

@@ -55,7 +55,7 @@ def run_demo(
 ) -> Table:
     """Write the side-by-side `video`, and one frame of it as `picture`. Return the scores."""
     if not 0 <= noise <= 1:
-        raise InputError(f"noise must be from 0 to 1, as a share of 255 levels, not {noise:g}")
+        raise InputError(f"noise must be from 0 to 1, as a fraction of 255 levels, not {noise:g}")
     for path, suffixes in ((video, WRITTEN_VIDEO_SUFFIXES), (picture, IMAGE_SUFFIXES)):
         if path and path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {', '.join(suffixes)}")
@@ -69,16 +69,18 @@ def run_demo(
     destinations.prepare()
 
     with VideoWriter(video, crf=26) as writer:
-        for index, (image, truth) in enumerate(_scene(noise)):
+        for index, (image, labels) in enumerate(_scene(noise)):
             tiles, totals = [], fixed if index < _CAMERA_STARTS else moving
             for name, (subtractor, meter) in runs.items():
                 mask, score = checked_mask(meter.apply(subtractor, image), image), ""
                 if index >= WARM_UP:
-                    totals[name] += count(mask, truth)
+                    totals[name] += count(mask, labels)
                     score = f"   F {totals[name].f_measure:.2f}"
                 tiles.append(_captioned(mask, name + score))
             title = "input" if index < _CAMERA_STARTS else "input: the camera moves"
-            sheet = _in_two_rows(_captioned(image, title), _captioned(truth, "ground truth"), tiles)
+            sheet = _in_two_rows(
+                _captioned(image, title), _captioned(labels, "ground truth"), tiles
+            )
             writer.write(sheet)
             if picture and index == _PICTURE_FRAME:
                 write_image(picture, sheet)

@@ -8,11 +8,11 @@ from .scene_runs import SceneResult, SceneRunner
 
 Measure = Callable[[SceneResult], float]
 
-_MIN_RECALL = 0.7  # The share of an object's pixels that must be flagged.
-_MAX_CLEAN_FPR = 0.01  # The share of the background that may be flagged in a clean frame.
+_MIN_RECALL = 0.7  # The fraction of an object's pixels that must be flagged.
+_MAX_CLEAN_FPR = 0.01  # The fraction of the background that may be flagged in a clean frame.
 _MAX_RECOVERED_FPR = 0.02  # The same after a change, which may leave the ghost of the walker.
 _MIN_F = 0.85
-_MAX_GHOST = 0.05  # The share of an object's place that may be flagged once it no longer counts.
+_MAX_GHOST = 0.05  # The fraction of an object's place that may be flagged once it no longer counts.
 
 
 @dataclass(frozen=True)

@@ -66,16 +66,16 @@ def play(scene: Scene, subtractor: Any) -> SceneResult:
     detector = Detector(subtractor, (width, height), None, None)
     events = EventFinder(EventRules(), Omissions())
     ended = []
-    for index, (image, truth) in enumerate(scene):
+    for index, (image, labels) in enumerate(scene):
         if index < scene.milestones[0]:
             detection = detector.detect(Frame(index + 1, index / _FPS, 1 / _FPS, image))
             ended += events.add(detection)
             mask = detection.mask
         else:
             mask = checked_mask(subtractor.apply(image), image)
-        run.counts.append(count(mask, truth))
-        if index == scene.milestones[0] and truth.any():
-            object_pixels = np.flatnonzero(truth)
+        run.counts.append(count(mask, labels))
+        if index == scene.milestones[0] and labels.any():
+            object_pixels = np.flatnonzero(labels)
         if object_pixels is not None:
             run.flagged_at_start.append(float(np.mean(mask.take(object_pixels) == 255)))
     run.early_events = sum(event.number > 0 for event in [*ended, *events.finish()])

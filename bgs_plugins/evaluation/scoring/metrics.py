@@ -73,8 +73,8 @@ def count(mask: Mask, ground_truth: Mask) -> Counts:
 
 def outcomes(mask: Mask, ground_truth: Mask) -> Mask:
     """(H, W): 0 where static, `MISSED` or `UNSCORED`, plus `FLAGGED` where `mask` is 255."""
-    kinds = np.select([ground_truth == MOVING, ground_truth > SHADOW], [MISSED, UNSCORED])
-    return np.asarray(kinds + FLAGGED * (mask == 255), np.uint8)
+    kinds = np.where(ground_truth == MOVING, MISSED, (ground_truth > SHADOW) * np.uint8(UNSCORED))
+    return np.asarray(kinds + (mask == 255) * np.uint8(FLAGGED), np.uint8)
 
 
 def frame_f_measure(mask: Mask, ground_truth: Mask, counts: Counts) -> float:
