@@ -204,7 +204,7 @@ class EventFinder:
             left_out.too_short += 1
             left_out.keeping_length = max(left_out.keeping_length, seconds)
         self._current, self._seconds_of_motion, self._was_recoloured = None, 0.0, False
-        self._changed_until = -math.inf
+        self._changed_until, self._seconds_changed = -math.inf, 0.0
 
     def _lasting_area(self) -> int:
         """The largest area that the recent motion outside the events has for long enough."""

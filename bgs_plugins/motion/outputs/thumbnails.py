@@ -18,7 +18,7 @@ from .overlay import Painter, draw_box
 
 _FILE_SIDE = 640
 _EMBEDDED_SIDE = 320  # About 15 kB, so that a report of a thousand events still opens at once.
-_MAX_PICTURES, _SHORTEST_PART = 4, 4.0  # And the seconds of an event that each stands for.
+_MAX_PICTURES, _SHORTEST_PART = 4, 6.0  # And the seconds of an event that each stands for.
 
 
 class _Moment(NamedTuple):

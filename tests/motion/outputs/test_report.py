@@ -69,8 +69,8 @@ def test_a_browser_shows_each_event_and_plays_its_clip(tmp_path):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_a_page_shows_what_moved_where_and_links_only_to_what_plays(tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
-    long = [np.tile(image, (1, 2, 1)) for image in pictures(140, (10, 129))]
-    for image in long[10:130]:
+    long = [np.tile(image, (1, 2, 1)) for image in pictures(160, (10, 149))]
+    for image in long[10:150]:
         image[80:] = 240
     make_video("in/long.avi", long, codec="mpeg4")
     make_video("in/old.mp4", [np.tile(i, (2, 2, 1)) for i in pictures(20, (5, 9))], codec="mpeg4")
