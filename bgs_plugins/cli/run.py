@@ -5,7 +5,7 @@ import re
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -165,12 +165,10 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         numbers.append(signal.SIGHUP)
-    earlier = {number: signal.signal(number, handle) for number in numbers}
-    try:
+    with ExitStack() as handlers:
+        for number in numbers:
+            handlers.callback(signal.signal, number, signal.signal(number, handle))
         yield received
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _print_event(event: "Event", names_files: bool) -> None:

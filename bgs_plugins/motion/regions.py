@@ -43,7 +43,7 @@ def listed(regions: Regions) -> list[Region]:
 def files_among(regions: list[Region]) -> list[Path]:
     """The files that `regions` are read from."""
     named = (region for region in regions if isinstance(region, str | os.PathLike))
-    return [Path(name) for name in named if not _is_corners(name) and Path(name).is_file()]
+    return list(map(Path, filter(os.path.isfile, named)))
 
 
 def watched_area(watch: list[Region], ignore: list[Region], size: tuple[int, int]) -> Mask | None:
@@ -60,12 +60,8 @@ def watched_area(watch: list[Region], ignore: list[Region], size: tuple[int, int
     return area
 
 
-def _is_corners(name: str | os.PathLike[str]) -> bool:
-    return isinstance(name, str) and not re.sub(f"{_NUMBER}|{_SEPARATORS}", "", name)
-
-
 def _region_mask(region: Region, size: tuple[int, int]) -> Mask:
-    if isinstance(region, str) and _is_corners(region):
+    if isinstance(region, str) and not re.sub(f"{_NUMBER}|{_SEPARATORS}", "", region):
         return _polygon(region, size, f"the region {region!r}")
     if isinstance(region, str | os.PathLike):
         path = Path(region)
