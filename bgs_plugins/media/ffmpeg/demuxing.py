@@ -19,7 +19,7 @@ from .packets import Packet, TimestampRepair
 _NETWORK = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 _READ_PAST_DAMAGE = {"resync_size": str(2**31 - 1)}  # By default, MPEG-TS ends at 64 kB of it.
 # PyAV 18, the last for Python 3.11, needs this for titles that are not UTF-8. 19 lacks the option.
-ANY_METADATA: dict[str, Any] = (
+_ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
 _TIMEOUT = 10  # Seconds of silence after which a connection counts as lost.
@@ -97,7 +97,7 @@ class Demuxer:
     def _open(self, address: str, options: dict[str, str], patience: float) -> av.VideoStream:
         try:
             self.container = av.open(
-                address, "r", options=options, timeout=(patience, _TIMEOUT), **ANY_METADATA
+                address, "r", options=options, timeout=(patience, _TIMEOUT), **_ANY_METADATA
             )
         except av.FFmpegError as error:
             # Not chained, because FFmpeg's error holds the address with its password.

@@ -1,7 +1,6 @@
 """A clip of each event, with its sound, written while the frames go by."""
 
 import math
-from contextlib import ExitStack
 from pathlib import Path
 
 from ...media.ffmpeg.clips import Clip, ClipBuffer
@@ -33,9 +32,3 @@ class Clips:
         """Close an event's clip, if it has one. The event names it only if it is whole."""
         if (clip := self._clips.pop(id(event), None)) and clip.close():
             event.clip, event.clip_start = clip.path, clip.start
-
-    def close(self) -> None:
-        """Close the clips that an error kept from being finished."""
-        with ExitStack() as stack:
-            for clip in self._clips.values():
-                stack.callback(clip.close)

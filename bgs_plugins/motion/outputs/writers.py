@@ -1,9 +1,8 @@
 """Everything that the scan of one recording writes as the frames go by."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from copy import deepcopy
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from ...kernels.arrays import Mask
 from ...media.frame import Frame
@@ -16,9 +15,6 @@ from .overlay import Painter
 from .records import box_records
 from .results import Results
 from .thumbnails import Thumbnails
-
-if TYPE_CHECKING:
-    from .clips import Clips
 
 _OVERLAY_CRF, _MASK_CRF = 21, 10  # x264's quality. At 10, a mask survives a threshold at 128.
 
@@ -44,11 +40,11 @@ class Writers:
             for path, crf in ((paths.overlay, _OVERLAY_CRF), (paths.masks, _MASK_CRF))
         )
         self._thumbnails = Thumbnails(results.paths.thumbnails)
-        self._clips: Clips | None = None
+        self._clips = None
         if folder := results.paths.clips:
-            from . import clips  # Only video should wait for FFmpeg to load.
+            from .clips import Clips  # Only video should wait for FFmpeg to load.
 
-            self._clips = stack.enter_context(closing(clips.Clips(folder, source, rules.padding)))
+            self._clips = Clips(folder, source, rules.padding)
         stack.callback(lambda: self._finish(self._finder.finish()))
 
     def add(self, detection: Detection) -> None:

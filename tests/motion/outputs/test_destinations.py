@@ -59,6 +59,15 @@ def test_a_second_run_takes_no_output_of_the_first_for_footage(masks):
         assert run("in", FirstFrameDifference(), force=True, **outputs) == first
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
+def test_a_long_video_and_a_clip_with_sound_carry_the_tag(suffix):
+    frames = (image[30:78, :64].copy() for image in pictures(1500, (5, 1490)))
+    path = make_video("long.mp4", frames, sound="aac", preset="ultrafast")
+    summary = run(path, FirstFrameDifference(), overlay=f"o{suffix}", clips="c", merge_gap=9)
+    assert is_ours(Path(f"o{suffix}")) and is_ours(summary.events[0].clip)
+    assert not is_ours(Path(path))
+
+
 def test_a_recording_that_is_named_like_a_clip_is_footage_and_so_is_a_folder_of_clips():
     make_video("in/event-20240501.mp4", [image[::-1].copy() for image in pictures(20, (5, 9))])
     assert len(run("in", FirstFrameDifference(), clips="clips").events) == 2
