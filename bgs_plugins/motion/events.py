@@ -133,9 +133,8 @@ class EventFinder:
         is_blocked = detection.scene_state == "blocked"
         if self._current and is_blocked and not self._was_blocked:  # It may be dark all night.
             self._current.kind = "blocked"
-        for blob in () if is_blocked else detection.stopped:
-            self._extend(event := self._opened(frame), frame, [blob])
-            self._number(event, "stopped")
+        if detection.stopped and not is_blocked:
+            self._add_stopped(frame, detection.stopped)
         self._was_moving, self._was_blocked = bool(moving), is_blocked
         self._paused_until = frame.time + STOPPED_AFTER if active and not moving else -math.inf
 
@@ -181,6 +180,15 @@ class EventFinder:
             self._add_seconds(math.inf, "changed")
         if outcome:
             self._seconds_changed, self._was_recoloured = 0.0, outcome == "recoloured"
+
+    def _add_stopped(self, frame: Frame, blobs: list[Blob]) -> None:
+        """What stops at about the same time is one event, as an object may be in many pieces."""
+        event = next((event for event in self.open[::-1] if event.kind == "stopped"), None)
+        if event and self._has_room(event, frame):
+            blobs = [*blobs, Blob(*event.box, event.peak_area)]
+        else:
+            self._number(event := self._opened(frame), "stopped")
+        self._extend(event, frame, blobs)
 
     def _continue(self, frame: Frame, blobs: list[Blob], held_until: float) -> None:
         """Add a frame to the current event, or to a new one after a gap or at the longest."""

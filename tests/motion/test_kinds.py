@@ -70,6 +70,14 @@ def test_the_default_method_reports_a_parked_car_at_any_size(scale):
         assert float(box["still_for"]) == pytest.approx(max(float(box["time"]) - 4, 0), abs=0.5)
 
 
+def test_pieces_that_stop_together_are_one_event_and_a_later_object_is_another():
+    places = {10: (10, 10), 15: (50, 20), 60: (100, 80)}  # By the frame in which each appears.
+    frames = [with_squares(*(places[n] for n in places if n <= index)) for index in range(120)]
+    events = run(read(frames, fps=FPS), FirstFrameDifference()).events
+    boxes = [event.box for event in events if event.kind == "stopped"]
+    assert boxes == [(10, 10, 40 + BOX, 10 + BOX), (100, 80, BOX, BOX)]
+
+
 def test_a_slow_object_is_one_event_and_never_stops():
     frames = [with_squares(*[(index // FPS, 40)] * (index > 0)) for index in range(30 * FPS)]
     (event,) = run(read(frames, fps=FPS), FirstFrameDifference()).events
