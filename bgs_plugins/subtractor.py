@@ -21,7 +21,7 @@ from .contract.parameters import History, Interval, Parameter
 from .core.absorption import ABSORB_AFTER, absorption_time
 from .core.model import Learning, Model
 from .core.pipeline import Input, Pipeline
-from .core.two_pass.background_estimate import estimate_background, obvious_objects
+from .core.two_pass.background_estimate import estimate_background, match_exposures, obvious_objects
 from .core.two_pass.recording import Recording, opening_length, read_recording
 from .fine.stage import CELL
 from .kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
@@ -227,6 +227,8 @@ class Subtractor(SubtractorBase, Generic[State]):
         pipeline, expected = self._new_pipeline(background), self._shrink(background)
         if pipeline.fine is not None and estimate is not None:
             pipeline.fine.learn_samples(shrink(each, CELL) for each in early)
+        if estimate is not None:  # In other light, objects would not stand out, and be learnt.
+            match_exposures(recording.opening, expected)
         # Forwards and backwards, so that the model ends where the recording begins.
         for small in (*recording.opening, *reversed(recording.opening)):
             held = pipeline.unseen if estimate is None else obvious_objects(small, expected)

@@ -201,3 +201,13 @@ def test_bad_input_names_its_cause_and_leaves_the_model():
 def test_median(count):
     images = np.random.default_rng(count).integers(0, 256, (count, 5, 7, 3), np.uint8)
     assert np.array_equal(median(list(images)), np.sort(images, axis=0)[count // 2])
+
+
+@pytest.mark.parametrize("change", [20, 70], ids=["in the opening", "as it leaves"])
+@pytest.mark.parametrize(("before", "after", "black"), [(1, 0.3, 0), (1, 0.15, 8), (0.4, 1.3, 0)])
+def test_a_resting_object_is_found_although_the_light_changes(before, after, black, change):
+    frames = [
+        cv2.convertScaleAbs(frame, None, *((before, 0) if index < change else (after, black)))
+        for index, frame in enumerate(leaving(70, 130))
+    ]
+    assert overlap(initialized(frames).apply(frames[0]), truth(0)) > 0.85

@@ -14,7 +14,9 @@ import numpy as np
 from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
 
 _THUMBNAIL, _PATCHES = (64, 48), (16, 12)  # Small enough to average noise and ripples away.
-_MAX_GAIN = 3  # Beyond this change of exposure, a sample is mostly noise or clipped.
+_MAX_GAIN = 10  # Beyond this change of exposure, a sample is mostly noise or clipped.
+_MAX_LINEAR_LOG_GAIN = 0.3  # A larger one also shows the camera's black level and tone curve.
+_CLIPPED, _QUANTILES = 248, np.linspace(0.01, 0.99, 12)
 # Squared gradients of a thumbnail: plain walls stay below the first, heavy noise below the second.
 _MIN_TEXTURE, _MIN_CHANGE = 20, 50
 _SAME_CORRELATION, _CHANGED_CORRELATION = 0.9, 0.5  # Unrelated patches seldom reach the first.
@@ -46,8 +48,7 @@ def estimate_background(
     `opening` and `whole` are samples, in order, of the first frames and of all `length`. To save
     memory, their exposure is changed in place.
     """
-    first = _thumbnail(opening[0])
-    near, far = _in_view(opening, first), _in_view(whole, first)
+    near, far = match_exposures(opening, opening[0]), match_exposures(whole, opening[0])
     # After jitter or a passing crowd the view comes back, which it does not in a pan.
     if len(near) < len(opening) and not _comes_back(near) and not _comes_back(far):
         return None
@@ -86,16 +87,43 @@ def _thumbnail(image: Image) -> Floats:
     return np.asarray(cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32)
 
 
-def _in_view(samples: Sequence[Image], first: Floats) -> dict[int, Image]:
-    """By index, the samples that show the view of thumbnail `first`, brought to its exposure."""
+def match_exposures(samples: Sequence[Image], first: Image) -> dict[int, Image]:
+    """By index, the samples that show the view of `first`, brought to its exposure in place."""
     kept: dict[int, Array] = {}
+    target = _thumbnail(first)
     for index, sample in enumerate(samples):
         thumbnail = _thumbnail(sample)
-        gain = np.median((first + 1) / (thumbnail + 1), axis=(0, 1))
+        gain = np.median((target + 1) / (thumbnail + 1), axis=(0, 1))
         is_well_exposed = gain.min() > 1 / _MAX_GAIN and gain.max() < _MAX_GAIN
-        if is_well_exposed and _is_same_view(first, thumbnail * gain):
-            kept[index] = cv2.transform(sample, np.diag(gain), sample)
+        if is_well_exposed and _is_same_view(target, thumbnail * gain):
+            is_slight = np.abs(np.log(gain)).max() < _MAX_LINEAR_LOG_GAIN
+            kept[index] = (
+                cv2.transform(sample, np.diag(gain), sample)
+                if is_slight
+                else _match_tones(sample, first, _tone_curves(thumbnail, target, gain))
+            )
     return kept
+
+
+def _match_tones(sample: Image, first: Image, curves: Array) -> Array:
+    """Apply `curves` in place. A clipped value is only a lower limit, and `first` may show more."""
+    clipped = mask_of(sample > _CLIPPED)
+    fits = (
+        _difference(cv2.max(cv2.LUT(sample, curves, sample), first & clipped), first) < _WEAK_EDGE
+    )
+    return cv2.copyTo(first, clipped & mask_of(fits)[..., None], sample)
+
+
+def _tone_curves(thumbnail: Floats, target: Floats, gain: Array) -> Array:
+    """(256, 1, 3): the table that matches the histograms of the cells that `gain` suits."""
+    errors = np.abs(thumbnail * gain - target).max(axis=2) / (target.max(axis=2) + _WEAK_EDGE)
+    is_ground = errors <= _NOISE_FACTOR * np.median(errors)
+    old, new = (np.quantile(each[is_ground], _QUANTILES, axis=0) for each in (thumbnail, target))
+    old[old > _CLIPPED] = 256  # White then maps to the darkest ground that was clipped.
+    levels = np.arange(256)
+    beyond = (levels[:, None] - levels[:, None].clip(old[0], old[-1])) * gain
+    within = np.column_stack([np.interp(levels, old[:, c], new[:, c]) for c in range(3)])
+    return np.asarray(np.rint(within + beyond).clip(0, 255).astype(np.uint8)[:, None])
 
 
 def _comes_back(kept: dict[int, Image]) -> bool:
@@ -181,8 +209,13 @@ def _differing_regions(background: Image, other: Image) -> tuple[Array, Array, A
         return np.bincount(labels[inside], values, count)
 
     a, b = (_gradients(image)[inside] for image in images)
-    aa, bb, ab = (total((u * v).sum(axis=1)) for u, v in ((a, a), (b, b), (a, b)))
-    is_lighting = ab > _MIN_LIGHTING_CORRELATION * np.sqrt(aa * bb)
+    products = [(u * v).sum(axis=1) for u, v in ((a, a), (b, b), (a, b))]
+    is_lighting = np.ones(count, np.bool)
+    # The outline alone may agree, where clipped ground has been filled in around an object.
+    for part in (1, cv2.erode(mask_of(inside), _SQUARE_5)[inside] != 0):
+        aa, bb, ab = (total(each * part) for each in products)
+        is_lighting &= ab >= _MIN_LIGHTING_CORRELATION * np.sqrt(aa * bb)
+    is_lighting[0] = False
     # The outline lies at half the region's contrast, and not at the faint edge of its shadow.
     contrast = total(difference[inside]) / np.maximum(total(None), 1)
     core = _closed(mask_of(inside & (2 * difference.astype(np.uint16) > contrast[labels])))
