@@ -116,6 +116,8 @@ _NEW_IN_CAMERA = "earlier", "travel", "review_frames", "failures", "fixed_frames
 _FORMAT_2: dict[str, dict[str, Source]] = {
     "": {
         "stillness": None,
+        "state.stage.darkness": None,
+        "state.stage.beams": None,
         "fine": None,
         "fine.frames": lambda read, like: np.zeros_like(like),
         **{f"state.stage.camera.{name}": None for name in _NEW_IN_CAMERA},

@@ -194,11 +194,12 @@ class Pipeline:
     ) -> Learning:
         """Count how long the foreground has been still, and say which of it to absorb."""
         frames = method.absorption_time(rate) if rate != 0 and view.learnable else math.inf
-        if not self.stillness.advance(view, frames):
-            return learning
-        factor = self.model.scene_factor
-        foreground = view.in_model(shrink_mask(mask_of(self.log_odds > 0), factor))
-        if (absorbed := self.stillness.check(view.image, foreground, frames)) is None:
+        factor, absorbed = self.model.scene_factor, view.lit
+        if self.stillness.advance(view, frames):
+            foreground = view.in_model(shrink_mask(mask_of(self.log_odds > 0), factor))
+            if (stopped := self.stillness.check(view.image, foreground, frames)) is not None:
+                absorbed = stopped if absorbed is None else stopped | absorbed
+        if absorbed is None:
             return learning
         return replace(learning, absorbed=absorbed & ~shrink_mask(learning.held, factor))
 

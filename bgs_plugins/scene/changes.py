@@ -34,6 +34,7 @@ _RECOLOURED_FRACTION, _MAX_SIMILAR_FRACTION = 0.6, 0.04
 # Beside an object that fills the view, at least this much of the background is identical.
 _MIN_IDENTICAL_FRACTION = 0.025
 _HIDDEN_FRACTION = 0.5  # With fewer correlated, most of the background is hidden.
+_MAX_PLAIN_TEXTURE = 0.35  # Of all windows: a torch, a window and a time stamp in a dark room.
 _SAME_GROUND_FRACTION = 0.4  # Of all windows. A cover or a cut leaves fewer exactly as they were.
 _LOST_FRACTION = 0.85  # A covered lens flattens all of the texture but a time stamp's.
 _MAX_NEW_TEXTURE = 0.02  # Of all windows: the changing digits of a time stamp.
@@ -111,6 +112,11 @@ def is_hidden(statistics: WindowStatistics) -> bool:
     """Whether the frame lacks most of the background's texture, in whatever light."""
     textured = statistics.background_variance > _MIN_TEXTURE
     return _fraction(statistics.correlation <= _MIN_CORRELATION, textured) > _HIDDEN_FRACTION
+
+
+def is_plain(statistics: WindowStatistics) -> bool:
+    """Whether most of the frame has no texture."""
+    return bool((statistics.frame_variance > _MIN_TEXTURE).mean() < _MAX_PLAIN_TEXTURE)
 
 
 def shows(image: Image, earlier: Image) -> bool:

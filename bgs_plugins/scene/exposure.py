@@ -38,6 +38,11 @@ def thumbnail(image: Image) -> Image:
     return np.asarray(cv2.resize(small, size, interpolation=cv2.INTER_AREA))
 
 
+def median_level(image: Array) -> float:
+    """The median of a thumbnail's values, several times as fast as `np.median` finds it."""
+    return float(np.partition(image, image.size // 2, axis=None)[image.size // 2])
+
+
 def window_statistics(frame: Image, background: Image) -> WindowStatistics:
     """Compare two (h, w, 3) thumbnails."""
     colours = frame.astype(np.float32), background.astype(np.float32)

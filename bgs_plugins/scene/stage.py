@@ -9,12 +9,14 @@ import numpy as np
 from ..contract.errors import InputError
 from ..contract.model_file import stored
 from ..kernels.arrays import Array, Floats, Image, Mask
+from .beams import Beams
 from .camera.keyframes import Keyframes
 from .camera.motion import CameraMotion
 from .camera.registration import register
 from .camera.stillness import MIN_STILL, still_fraction
 from .changes import Change, detect_change, is_hidden, mean_difference, recoloured, shows
-from .exposure import exposure_gain, relit, thumbnail, window_statistics
+from .darkness import Darkness
+from .exposure import exposure_gain, median_level, relit, thumbnail, window_statistics
 from .focus import refocused
 from .view import SceneState, View
 from .warping import IDENTITY, Aligned, ModelWarp, aligned, inverse, resampled
@@ -55,6 +57,8 @@ class SceneStage:
 
     camera: CameraMotion = stored("camera")
     keyframes: Keyframes = stored("keyframes")
+    darkness: Darkness = stored("darkness")
+    beams: Beams = stored("beams")
     last_thumbnail: Image = stored("last_thumbnail")
     last_changed: Image = stored("last_changed")  # The last frame that did not match the model.
     noise: float = stored("noise", default=_MAX_NOISE)
@@ -71,7 +75,10 @@ class SceneStage:
     def start(cls, image: Image) -> Self:
         """The state after the first (H, W, 3) image."""
         camera, keyframes = CameraMotion.start(image.shape), Keyframes.start(image.shape)
-        return cls(camera, keyframes, thumbnail(image), np.zeros_like(image))
+        beams = Beams(np.zeros(image.shape[:2], np.uint8), np.zeros_like(image))
+        return cls(
+            camera, keyframes, Darkness.start(image), beams, thumbnail(image), np.zeros_like(image)
+        )
 
     @property
     def state(self) -> SceneState:
@@ -143,19 +150,29 @@ class SceneStage:
             change, gain = self._compare(registered, background, foreground, visible)
             if learning and self.camera.is_moving and share > _LOCKED_SHARE:
                 change = change or Change.VIEW
+            if learning and self.darkness.has_ended(image):
+                return self._restore(image)
             if change:
                 return self._changed(change, image, background, foreground, pose, learning)
             self.change, self.change_frames = 0, 0
             if gain is not None:
                 background = relit(background, gain)
                 difference = mean_difference(registered, background, clear)
+            elif learning and not (
+                self.darkness.is_dark or (self.darkness.is_learnt and disturbed)
+            ):
+                self.darkness.keep(background, median_level(self.last_thumbnail))
         if learning:
             # A passing jump, such as a switched light, must not hide the next one.
             counted = min(difference, 2 * self.usual_difference + 1)
             self.usual_difference += _USUAL_RATE * (counted - self.usual_difference)
         if found is None and self.noise > _MIN_LOST_CHANGE:
             self.camera.keep_moving()
-        view = View(image, gain=gain, disturbed=disturbed)
+        view = View(
+            image, "blocked" if self.darkness.is_dark else "normal", gain=gain, disturbed=disturbed
+        )
+        if learning and not self.camera.is_moving:
+            view = replace(view, lit=self.beams.advance(registered, background, clear, disturbed))
         if is_active or pose is not IDENTITY:
             view = self._follow(view, background, found, learning, (registered, visible))
         elif learning:
@@ -181,17 +198,14 @@ class SceneStage:
             cells = cv2.resize(visible, seen.shape[1::-1], interpolation=cv2.INTER_NEAREST) != 0
         # The median change of the cells gives the noise, whatever moves in half of them. It may
         # only double from one check to the next, or a cut would pass for noise.
-        steps = cv2.absdiff(seen, self.last_thumbnail).reshape(-1)
-        median = float(np.partition(steps, len(steps) // 2)[len(steps) // 2])
-        noise = min(median, 2 * self.noise + 1, _MAX_NOISE)
+        noise = min(
+            median_level(cv2.absdiff(seen, self.last_thumbnail)), 2 * self.noise + 1, _MAX_NOISE
+        )
         change = detect_change(seen, expected, statistics, gain, cells, noise)
         if change is Change.VIEW:  # Open water, too, is unlike its own mean.
             unusual = max(_MIN_CUT_DIFFERENCE, _CUT_RATIO * self.usual_difference)
-            if (
-                mean_difference(image, background, visible) < unusual
-                or self.camera.fixed_frames_left
-            ):
-                change = Change.NONE
+            is_usual = mean_difference(image, background, visible) < unusual
+            change = Change.NONE if is_usual or self.camera.fixed_frames_left else change
         if self.camera.is_moving or not is_hidden(statistics):
             self.is_occluded = False
         elif change is not Change.FEATURELESS and still_fraction(image, background) > MIN_STILL:
@@ -199,6 +213,9 @@ class SceneStage:
             self.is_occluded, change = True, Change.NONE
         elif self.is_occluded:  # Whatever matches now does so by chance.
             change, gain = change or Change(self.change), None
+        self.darkness.check(seen, background, statistics)
+        if self.darkness.is_dark and not self.darkness.is_learnt:
+            change = Change.FEATURELESS
         np.copyto(self.last_thumbnail, seen)
         if not change:
             self.noise = noise
@@ -276,6 +293,8 @@ class SceneStage:
         waiting = (
             replace(undecided, state="blocked") if is_covered or self.is_occluded else undecided
         )
+        if learning and self.darkness.is_dark and self.change_frames >= _OCCLUSION_FRAMES:
+            return replace(self._restart(image, previous), state="blocked")
         needed = _OCCLUSION_FRAMES if self.is_occluded else _CUT_FRAMES
         if change is Change.FEATURELESS or self.change_frames < needed:
             return waiting
@@ -303,6 +322,14 @@ class SceneStage:
         self.keyframes.ages.fill(-1)
         self.change, self.change_frames, self.is_occluded, self.has_view_moved = 0, 0, False, True
         return View(image, "changed", new_background=background, disturbed=True)
+
+    def _restore(self, image: Image) -> View:
+        """Start again from the background before the darkness, in the light of `image`."""
+        background, self.darkness.is_learnt = self.darkness.lit_background.copy(), False
+        seen, expected = thumbnail(image), thumbnail(background)
+        nothing = np.zeros(image.shape[:2], np.uint8)
+        gain = exposure_gain(seen, expected, window_statistics(seen, expected), nothing)
+        return replace(self._restart(image, background), gain=gain)
 
     def _recolour(
         self, image: Image, background: Image, foreground: Mask, pose: Array, learning: bool

@@ -5,7 +5,7 @@ from typing import Literal
 
 import cv2
 
-from ..kernels.arrays import Array, Floats, Image
+from ..kernels.arrays import Array, Floats, Image, Mask
 from .warping import ModelWarp, enlarged, inverse, resampled, translation
 
 SceneState = Literal["normal", "moving", "blocked", "changed"]
@@ -34,6 +34,8 @@ class View:
     """Whether comparing with the model says nothing, as in a corrupt frame. No method sees it."""
     disturbed: bool = False
     """Whether the frame differs from the model more than usual, so that checks are worthwhile."""
+    lit: Mask | None = None
+    """(H, W): where the light has changed, so that the model must take the frame's colours."""
     pose: Array | None = None
     """(3, 3), from the model's pixels to the frame's, unless they are the same."""
 

@@ -278,12 +278,20 @@ def test_a_few_corrupt_frames_are_ignored(corrupt):
     assert good.learnable and good.state == "normal" and not restarts([good])
 
 
-@pytest.mark.parametrize("level", [0, 20, 128, 255])
+@pytest.mark.parametrize("level", [128, 255])
 def test_a_covered_lens_stays_blocked_and_the_model_outlasts_it(level):
     model = Model()
     views = model.see(noisy(np.full_like(GREY, level), seed=n % 3) for n in range(300))
     assert set(states(views[9:])) == {"blocked"} and not restarts(views)
     assert states(model.see([view()])) == ["normal"] and model.distance(view()) == 0
+
+
+@pytest.mark.parametrize("level", [0, 20])
+def test_darkness_stays_blocked_and_the_background_returns_with_the_light(level):
+    model = Model()
+    views = model.see(noisy(np.full_like(GREY, level), seed=n % 3) for n in range(200))
+    assert set(states(views[9:])) == {"blocked"} and not any(seen.ignored for seen in views[100:])
+    assert states(model.see([view()] * 2))[-1] == "normal" and model.distance(view()) == 0
 
 
 @pytest.mark.parametrize(
@@ -304,7 +312,7 @@ def test_new_shading_on_a_bare_wall_is_no_covered_lens():
 def test_a_lens_that_is_covered_in_a_pan_is_blocked_until_the_next_picture():
     model = Model()
     assert model.see(view(2 * n) for n in range(20))[-1].moving
-    views = model.see(noisy(GREY // 4, seed=n) for n in range(60))
+    views = model.see(noisy(GREY, seed=n) for n in range(60))
     assert set(states(views[9:])) == {"blocked"} and not restarts(views)
     assert restarts(model.see([view(150)] * 6)) == [3]
 

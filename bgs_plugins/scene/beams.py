@@ -1,0 +1,69 @@
+"""Light with sharp edges, such as the sun through blinds, whose outline is like an object's.
+
+An object moves into its place. Light appears there at once, stays, and multiplies the background.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..contract.model_file import stored
+from ..kernels.arrays import Image, Mask, mask_of
+
+_MIN_GAIN, _MIN_LEVELS = 1.08, 3  # A pixel is brighter by this factor and these grey levels.
+_MIN_AREA = 0.06  # Of the view. An object's leading edge covers less in one frame.
+_WAIT_FRAMES = 30  # By then, an object that did cover as much has moved on.
+_CLIPPED, _DARK_OFFSET = 248, np.float32(4)
+_MAX_LOG_ERROR = 0.25  # Of a channel's gain from the region's. It allows for tinted light.
+_MIN_AGREEMENT = 0.7  # Of a region. The rest may be someone who passes.
+_RIM = np.ones((3, 3), np.uint8)
+
+
+@dataclass
+class Beams:
+    """The pixels that lately grew brighter all at once."""
+
+    brightened: Mask = stored("brightened")
+    before: Image = stored("before")  # The background then, as the model may learn a part.
+    frames_left: int = stored("frames_left", default=0)
+
+    def advance(self, image: Image, background: Image, clear: Mask, disturbed: bool) -> Mask | None:
+        """The (H, W) pixels, if any, at which (H, W, 3) `image` is `background` in a new light.
+
+        `clear` is where the frame before had no foreground.
+        """
+        if disturbed or self.frames_left:
+            brightened = _brighter(image, background) & clear
+            # A light that fades in reaches more pixels, until the method flags them.
+            least = (
+                cv2.countNonZero(self.brightened) if self.frames_left else _MIN_AREA * clear.size
+            )
+            if cv2.countNonZero(brightened) > least:
+                self.brightened = brightened
+                if not self.frames_left:
+                    self.before, self.frames_left = background.copy(), _WAIT_FRAMES
+        is_due, self.frames_left = self.frames_left == 1, max(self.frames_left - 1, 0)
+        return self._lit_regions(image, self.before) if is_due else None
+
+    def _lit_regions(self, image: Image, background: Image) -> Mask | None:
+        count, labels = cv2.connectedComponents(brighter := _brighter(image, background))
+        inside = brighter != 0
+        regions, seen = labels[inside], image[inside]
+        logs = np.log((seen + _DARK_OFFSET) / (background[inside] + _DARK_OFFSET))
+        # Clipped values, and the half-lit pixels of the rim, say nothing about the gain.
+        is_exact = (seen < _CLIPPED) & (cv2.erode(brighter, _RIM)[inside, None] != 0)
+        totals, counts = (
+            np.bincount(regions, x.sum(1), count) for x in (logs * is_exact, is_exact)
+        )
+        errors = np.abs(logs - (totals / np.maximum(counts, 1))[regions, None]) * is_exact
+        agrees = (errors.max(axis=1) < _MAX_LOG_ERROR) & (self.brightened[inside] != 0)
+        areas = np.bincount(regions, minlength=count)
+        is_lit = np.bincount(regions, agrees, count) > _MIN_AGREEMENT * areas
+        lit = mask_of(is_lit.take(np.asarray(labels, np.int32)))
+        return np.asarray(cv2.dilate(lit, _RIM), np.uint8) if is_lit.any() else None
+
+
+def _brighter(image: Image, background: Image) -> Mask:
+    seen, expected = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background))
+    return mask_of(seen > cv2.convertScaleAbs(expected, alpha=_MIN_GAIN, beta=_MIN_LEVELS))
