@@ -95,6 +95,12 @@ def test_an_object_that_was_absorbed_before_saving_leaves_no_ghost(name, folder)
     assert [share(loaded.apply(vacated["vacated"])) for _ in range(3)][-1] < 0.01
 
 
+def test_only_an_absorption_time_other_than_the_default_counts_as_given(folder):
+    default, given = map(bgs_plugins.load, (STORED / "sda.npz", folder / "sda.model"))
+    assert default.absorption_time(0.005) == pytest.approx(21, abs=1)
+    assert given.absorption_time(0.005) == given.getAbsorbAfter() != default.getAbsorbAfter()
+
+
 def test_a_users_network_decides_alone_and_inside_a_model(folder):
     size = 128, 160
     alone = warmed(bgs_plugins.create("robust", weights=folder / "darker.onnx"), size=size)
