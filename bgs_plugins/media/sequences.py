@@ -118,13 +118,12 @@ class ImageSequence(IndexedSource):
             return [self]
         with ThreadPoolExecutor(max(cv2.getNumThreads(), 1)) as pool:
             is_grey, miniatures = map(np.array, zip(*pool.map(_glance, self.paths), strict=True))
-        groups = [np.flatnonzero(~is_grey), np.flatnonzero(is_grey)]
         views: list[Source] = []
-        for group in groups if min(map(len, groups)) > 1 else [np.arange(self.length)]:
+        for group in filter(len, (np.flatnonzero(~is_grey), np.flatnonzero(is_grey))):
             for index, indices in enumerate(np.split(group, camera_moves(miniatures[group]))):
                 views.append(self._subset(indices))
-                views[-1].is_new_view = index > 0
-        return views if views[1:] else [self]
+                views[-1].is_new_view = index > 0 or len(group) == 1
+        return views if views[1:] or self.length == 1 else [self]
 
     def _subset(self, indices: Array) -> Self:
         part = copy(self)

@@ -58,7 +58,7 @@ class Source(ABC):
     is_photos = False
     """Whether the pictures were taken one by one, and not as the frames of a video."""
     is_new_view = False
-    """Whether these photos follow others that the camera took from elsewhere."""
+    """Whether its first photo has none to compare with: it is alone, or the camera was moved."""
     encoding: object = None
     """Equal for videos whose packets can follow one another in one track."""
     has_one_encoding = True

@@ -153,6 +153,10 @@ def test_a_photo_that_cannot_be_compared_is_an_event(place, other):
     assert photos_in_events(images) == [("changed", [place])]
 
 
+def test_a_lone_photo_is_not_called_empty():
+    assert photos_in_events([GROUND]) == [("changed", [0])]
+
+
 def test_an_animal_that_fills_many_photos_is_in_all_of_them():
     assert photos_in_events([GROUND] * 8 + [FUR] * 6 + [GROUND] * 8) == [
         ("changed", list(range(8, 14)))
