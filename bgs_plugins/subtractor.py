@@ -23,7 +23,7 @@ from .core.model import Learning, Model
 from .core.pipeline import Input, Pipeline
 from .core.two_pass.background_estimate import estimate_background, match_exposures, obvious_objects
 from .core.two_pass.recording import Recording, opening_length, read_recording
-from .fine.stage import CELL
+from .fine.stage import cell_side
 from .kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from .kernels.scaling import shrink
 from .scene.view import SceneState, View
@@ -95,7 +95,7 @@ class Subtractor(SubtractorBase, Generic[State]):
     def apply_reduced(
         self, small: Image, cells: Image, image: Callable[[], Image], wants_full_size: bool
     ) -> tuple[Mask, Array, Mask | None]:
-        """`apply` for an 8-bit BGR frame that a decoder has shrunk by `reduction`, and by `CELL`.
+        """`apply` for an 8-bit BGR frame that a decoder has shrunk by `reduction`, and `cell_side`.
 
         Returns the foreground at the working size, the (n, 2) x and y of the first pixel of each
         cell of a small object, and the usual mask if `wants_full_size`. Otherwise `image` is
@@ -226,7 +226,10 @@ class Subtractor(SubtractorBase, Generic[State]):
         background = early[0] if estimate is None else estimate
         pipeline, expected = self._new_pipeline(background), self._shrink(background)
         if pipeline.fine is not None and estimate is not None:
-            pipeline.fine.learn_samples(shrink(each, CELL) for each in early)
+            pipeline.fine.frames = len(early)  # The estimate is worth as many.
+            for each in early:  # Only these are at full size, to teach it the noise.
+                cells = shrink(each, cell_side(each.shape))
+                pipeline.fine.find(cells, View(cells), pipeline.unseen, -1, math.inf, 1)
         if estimate is not None:  # In other light, objects would not stand out, and be learnt.
             match_exposures(recording.opening, expected)
         # Forwards and backwards, so that the model ends where the recording begins.

@@ -10,7 +10,7 @@ import numpy as np
 from ..contract.conversion import is_black
 from ..contract.errors import InputError
 from ..contract.model_file import stored
-from ..fine.stage import CELL, FineStage, Spots
+from ..fine.stage import FineStage, Spots, cell_side
 from ..kernels.arrays import Array, Floats, Image, Indices, Mask, mask_of
 from ..kernels.scaling import enlarge, restore_outlines, shrink, shrink_mask
 from ..kernels.threads import together
@@ -57,7 +57,7 @@ class Input(NamedTuple):
     held: Mask | None = None
     """At the working size: a no-update mask, in place of the one that follows from those two."""
     cells: Image | None = None
-    """Shrunk by `CELL`, for the fine stage. Without it, no small objects are found."""
+    """Shrunk by `cell_side`, for the fine stage. Without it, no small objects are found."""
 
 
 @dataclass
@@ -100,8 +100,8 @@ class Pipeline:
             factor=factor,
         )
         if method.has_fine_stage:
-            cells = shrink(image, CELL)
-            pipeline.fine = FineStage.start(cells, factor, pipeline.model.scene_factor)
+            sides = cell_side(image.shape), factor, factor * pipeline.model.scene_factor
+            pipeline.fine = FineStage.start(shrink(image, sides[0]), sides)
         pipeline.unseen |= pipeline._no_update_mask(known, missing)
         return pipeline
 
@@ -126,7 +126,7 @@ class Pipeline:
             method.on_classified(model, view)
             if frame.held is None:  # The first of two passes takes no time in the recording.
                 learning = self._count_stillness(method, view, learning, rate)
-            self._find_spots(method, frame, view, held, rate)
+            self._find_spots(method, frame, view, held, learning.absorbed, rate)
             together(
                 self.mask.shape,
                 lambda: self._draw_mask(frame, held, rate),
@@ -141,7 +141,8 @@ class Pipeline:
         """(H, W, 3) `image` at each size that `process` needs."""
         if self.fine is None:
             return Input(shrink(image, self.factor), image, known, missing)
-        cells, (factor, rest) = shrink(image, CELL), divmod(self.factor, CELL)
+        side = cell_side(image.shape)
+        cells, (factor, rest) = shrink(image, side), divmod(self.factor, side)
         small = shrink(image, self.factor) if rest else shrink(cells, factor)
         return Input(small, image, known, missing, cells=cells)
 
@@ -204,7 +205,13 @@ class Pipeline:
         return replace(learning, absorbed=absorbed & ~shrink_mask(learning.held, factor))
 
     def _find_spots(
-        self, method: Method, frame: Input, view: View, held: Mask, rate: float
+        self,
+        method: Method,
+        frame: Input,
+        view: View,
+        held: Mask,
+        absorbed: Mask | None,
+        rate: float,
     ) -> None:
         """Run the fine stage, which looks for what the model is too coarse to see."""
         if self.fine is None:
@@ -214,6 +221,8 @@ class Pipeline:
             held = held | mask_of(self.log_odds > 0)
             fading = method.absorption_time(rate) if rate != 0 else math.inf
             self.spots = self.fine.find(frame.cells, view, held, rate, fading, method.sensitivity)
+            if absorbed is not None:
+                self.fine.absorb(frame.cells, view, absorbed)
 
     def _draw_mask(self, frame: Input, held: Mask, rate: float) -> None:
         """Fill `mask` from the log-odds, and learn the background's detail outside it."""
@@ -307,7 +316,7 @@ class Pipeline:
         """Change all as if every image so far had been `gain * image + offset`."""
         self.model.rescale(gain, offset)
         if self.fine is not None:
-            self.fine.rescale(gain, offset)
+            self.fine.rescale((gain,) * 4, offset)
         if (full := self.full_background) is not None:
             cv2.addWeighted(full.image, gain, full.image, 0, offset, full.image)
 

@@ -1,152 +1,136 @@
-"""Grouping outliers into candidates for objects, and measuring what surrounds each."""
-
-from typing import NamedTuple
+"""Grouping outliers into candidates, and keeping those that nothing around them explains."""
 
 import numpy as np
 
-from ..kernels.arrays import Array, Floats, Image, Mask
+from ..kernels.arrays import Array, Image, Mask
 from ..kernels.jit import kernel
+from .outliers import TAKEN, UNIT
 
-_TAKEN = 255  # In place of the contrast of a cell that belongs to a candidate.
-_PEAK_SHARE = np.float32(0.3)  # A candidate's cells have at least this share of its peak.
-_INNER, _OUTER = 2, 6  # Cells from a candidate's box to the two rings around it.
-_UNREST_CAP = 0.6  # Of the peak, so that one neighbour on the ring does not hide an object.
+_PEAK_SHARE = 0.2  # A candidate's cells have at least this share of its peak's difference.
+# An object's peak, less the background's own contrast there, exceeds the sum of these multiples of
+# its usual contrast, of the differences on an outer ring, and of the texture on an inner one.
+_DEVIATION_WEIGHT, _UNREST_WEIGHT, _TEXTURE_WEIGHT, _MOVING_TEXTURE_WEIGHT = 4.5, 5, 0.1, 1.1
+_TEXTURE_WEIGHT_PER_OUTLIER_SHARE = 40  # Misalignment turns texture into spots all over the frame.
+_FAINTEST = 1.5  # Grey levels more, shared among the cells: a faint spot must also be wide.
+_UNREST_CAP = 0.4  # Of the peak, so that one neighbour on the ring does not hide an object.
+# More new spots on plain ground than this, and than this share of the cells, are compression
+# artefacts, which are faint and stay. Twice as many may be rain or snow, of any contrast.
+_MIN_CLUTTER, _CLUTTER_SHARE, _MAX_ARTEFACT, _CLUTTER_DECAY = 6, 1 / 3000, 25.0, 0.98
+_CLUTTER_MARGIN = 2  # An object must then be this many times as clear as the clearer of them.
 
-# An object's peak exceeds the sum of its other measures with these weights.
-_DEVIATION_WEIGHT, _UNREST_WEIGHT = 7, 6
-# Slight misalignment turns texture into spots, and does so all over the frame.
-_TEXTURE_WEIGHT, _MOVING_TEXTURE_WEIGHT, _TEXTURE_WEIGHT_PER_DENSITY = 0.1, 1.1, 200
-# More new spots than this, or than this share of the cells, are rain or snow.
-_MIN_RAIN, _RAIN_SHARE = 12, 1 / 1500
-_RAIN_MARGIN = 1.5  # An object is this many times as clear as the clearer of those.
-
-
-class Candidates(NamedTuple):
-    """Each measure is (n,), in grey levels along the direction of the peak's change of colour."""
-
-    peak: Floats
-    """The largest difference from the background."""
-    unrest: Floats
-    """The mean absolute difference from the background on the outer ring."""
-    hidden: Floats
-    """How far the background under the peak is from the frame's inner ring. It is 0 for a spot on
-    a plain surface, and as large as `peak` for a ghost or for a wide change."""
-    texture: Floats
-    """The background's standard deviation on the inner ring."""
-    deviation: Floats
-    """The running mean of the contrast at the peak."""
-    first: Array
-    """The flat index of the peak's cell."""
-    sizes: Array
-    """How many cells it has."""
-    cells: Array
-    """The flat indices of the cells of all, one candidate after another."""
+# For each point of the two rings: its place down and across a box, and its gap from that box.
+_AROUND = np.array([0, 0, 0, 0, 0, 1, 2, 3, 4, 4, 4, 4, 4, 3, 2, 1] * 2) / 4
+_POINTS = len(_AROUND) // 2
+_RINGS = np.stack([_AROUND, np.roll(_AROUND, 4), np.repeat([2, 6], _POINTS)], axis=1)
 
 
-def find_candidates(
-    image: Image, planes: Floats, held: Mask, held_rows: Array, contrast: Array, largest: int
-) -> Candidates | None:
-    """Grow each peak of (h, w) `contrast`, the highest first, to fewer than `largest` cells.
-
-    Whatever grows larger, or touches what has grown before, is no candidate. The other arguments
-    are those of `find_outliers`.
-    """
-    seeds = np.flatnonzero(contrast != 0)
-    if not len(seeds):
-        return None
-    seeds = seeds[np.argsort(~contrast.ravel()[seeds], kind="stable")]
-    cells, sizes = np.empty((2, len(seeds)), np.intp)
-    measures = np.empty((len(seeds), 5), np.float32)
-    count = _grow(seeds, image, planes, contrast, held, held_rows, largest, cells, sizes, measures)
-    if not count:
-        return None
-    ends = sizes[:count].cumsum()
-    first = cells[ends - sizes[:count]]
-    return Candidates._make((*measures[:count].T, first, sizes[:count], cells[: ends[-1]]))
+def largest_object(cells: int) -> int:
+    """In a frame of so many `cells`, an object has fewer than this. Methods find larger ones."""
+    return max(20, cells // 2000)
 
 
-def are_objects(found: Candidates, last_contrast: Array, moves: bool, strictness: float) -> Array:
-    """Which candidates stand out from all that could explain them. The camera `moves` or not."""
+def find_objects(
+    image: Image,
+    background: tuple[Array, ...],  # The planes, `held` and `held_rows` of `find_outliers`.
+    contrast: Array,
+    last_contrast: Array,
+    clutter: float,  # The peak of recent artefacts, in grey levels.
+    moves: bool,  # Whether the camera does.
+    strictness: float,
+) -> tuple[Array, float]:
+    """The flat indices of the objects' cells, negative at each peak, and the new `clutter`."""
+    contrast[0] = contrast[-1] = contrast[:, 0] = contrast[:, -1] = 0  # Growth stops at the edge.
+    flat, (planes, held, held_rows) = contrast.reshape(-1), background
+    seeds = (flat > 0).nonzero()[0]
+    seeds = seeds[(~flat[seeds]).argsort(kind="stable")]
     weight = _MOVING_TEXTURE_WEIGHT if moves else _TEXTURE_WEIGHT
-    gained = found.peak - found.hidden - weight * found.texture
-    noise = _DEVIATION_WEIGHT * found.deviation + _UNREST_WEIGHT * found.unrest
-    misalignment = _TEXTURE_WEIGHT_PER_DENSITY * len(gained) / last_contrast.size * found.texture
-    kept: Array = gained > strictness * noise + misalignment
-    if len(kept) > (most := max(_MIN_RAIN, int(_RAIN_SHARE * last_contrast.size))):
-        new = found.peak[(2 * gained > found.peak) & (last_contrast.take(found.first) == 0)]
-        if len(new) > most:
-            kept &= found.peak > _RAIN_MARGIN * np.sort(new)[-most // 2]
-    return kept
+    misalignment = _TEXTURE_WEIGHT_PER_OUTLIER_SHARE * len(seeds) / len(flat)
+    cells, peaks = np.empty_like(seeds), np.zeros((2, len(seeds)))
+    arrays = seeds, image.reshape(-1, 3), planes.reshape(4, -1), held, held_rows, flat, _RINGS
+    settings = contrast.shape[1], largest_object(len(flat)), weight, misalignment, strictness
+    count = _grow(*arrays, *settings, cells, peaks, np.empty(3))
+    new = peaks[1, (peaks[1] > 0) & (last_contrast.take(seeds) == 0)]
+    rain, most = 0.0, max(_MIN_CLUTTER, int(_CLUTTER_SHARE * len(flat)))
+    if len(new) > most:
+        level = _CLUTTER_MARGIN * float(np.sort(new)[-most // 2])
+        rain, clutter = level * (len(new) > 2 * most), max(clutter, min(level, _MAX_ARTEFACT))
+    return cells[:count][peaks[0, :count] > max(rain, clutter)], _CLUTTER_DECAY * clutter
 
 
 @kernel
 def _grow(
-    seeds: Array,
+    seeds: Array,  # The outliers, the clearest first.
     image: Image,
-    planes: Floats,
-    contrast: Array,
+    planes: Array,
     held: Mask,
     held_rows: Array,
+    contrast: Array,
+    rings: Array,
+    width: int,
     largest: int,
-    cells: Array,
-    sizes: Array,
-    measures: Floats,
+    texture_weight: float,
+    misalignment: float,
+    strictness: float,
+    cells: Array,  # Gets the objects' cells. Their number is returned.
+    peaks: Array,  # Gets the peak of each of those cells' objects, and of each seed that is a spot.
+    change: Array,  # Room for a peak's change of colour, along which all else is measured.
 ) -> int:
-    height, width = contrast.shape
-    count = start = 0
-    for seed in seeds:
-        row, column = seed // width, seed % width
-        if contrast[row, column] == _TAKEN:
+    start = 0
+    for index in range(len(seeds)):
+        seed = seeds[index]
+        if contrast[seed] == TAKEN:
             continue
-        b = image[row, column, 0] - planes[0, row, column]
-        g = image[row, column, 1] - planes[1, row, column]
-        r = image[row, column, 2] - planes[2, row, column]
-        peak = np.sqrt((b * b + g * g + r * r) / 3) + 1e-3
-        b, g, r = b / (3 * peak), g / (3 * peak), r / (3 * peak)
-        top, bottom, left, right = row, row, column, column
-        cells[start], contrast[row, column], end, done, is_whole = seed, 0, start + 1, start, True
-        while done < end:
-            row, column = cells[done] // width, cells[done] % width
+        squared = under = 0.0  # Projections on `change` are in grey levels times 3 * `peak`.
+        for c in range(3):
+            change[c] = image[seed, c] - planes[c, seed] / UNIT
+            squared += change[c] * change[c]
+            under += change[c] * planes[c, seed] / UNIT
+        peak, top, bottom, left, right = np.sqrt(squared / 3), seed, seed, width, 0
+        cells[start], contrast[seed], done, end = seed, 0, start, start + 1
+        # Whatever grows too large, or touches something else, is a part of that.
+        while done < end < start + largest:
+            cell = cells[done]
+            top, bottom = np.minimum(top, cell), np.maximum(bottom, cell)
+            left, right = np.minimum(left, cell % width), np.maximum(right, cell % width)
+            for i in range(9):
+                near = cell + (i // 3 - 1) * width + i % 3 - 1
+                if contrast[near] == TAKEN:
+                    done = start + largest
+                elif contrast[near]:
+                    shared = 0.0
+                    for c in range(3):
+                        shared += change[c] * (image[near, c] - planes[c, near] / UNIT)
+                    if shared > _PEAK_SHARE * squared:
+                        cells[end], contrast[near] = near, 0
+                        end += 1
             done += 1
-            top, bottom = np.minimum(top, row), np.maximum(bottom, row)
-            left, right = np.minimum(left, column), np.maximum(right, column)
-            for near in range(9):
-                y, x = row + near // 3 - 1, column + near % 3 - 1
-                if 0 <= y < height and 0 <= x < width and contrast[y, x]:
-                    seen = b * image[y, x, 0] + g * image[y, x, 1] + r * image[y, x, 2]
-                    expected = b * planes[0, y, x] + g * planes[1, y, x] + r * planes[2, y, x]
-                    if seen - expected > _PEAK_SHARE * peak:
-                        if contrast[y, x] == _TAKEN:
-                            is_whole = False
-                        else:
-                            cells[end], contrast[y, x] = y * width + x, 0
-                            end += 1
-        for done in range(start, end):
-            contrast[cells[done] // width, cells[done] % width] = _TAKEN
-        if not is_whole or end - start >= largest:
+        for i in range(start, end):
+            contrast[cells[i]], peaks[0, i] = TAKEN, peak
+        noise = 3 * peak * (_DEVIATION_WEIGHT * planes[3, seed] / UNIT + _FAINTEST / (end - start))
+        if done != end or end >= start + largest or squared < strictness * noise:
             continue
-        unrest = around = total = squares = 0.0
-        for i in range(64):
-            gap = _INNER if i < 32 else _OUTER
-            side, along = i // 8 % 4, i % 8
-            tall, wide = bottom - top + 2 * gap, right - left + 2 * gap
-            down = (0, along, 8, 8 - along)[side]
-            across = (along, 8, 8 - along, 0)[side]
-            y = np.minimum(np.maximum(top - gap + (tall * down + 4) // 8, 0), height - 1)
-            x = np.minimum(np.maximum(left - gap + (wide * across + 4) // 8, 0), width - 1)
-            seen = b * image[y, x, 0] + g * image[y, x, 1] + r * image[y, x, 2]
-            expected = b * planes[0, y, x] + g * planes[1, y, x] + r * planes[2, y, x]
-            seen = expected if held[held_rows[y], x] else seen
-            if i < 32:
-                around, total, squares = around + seen, total + expected, squares + expected**2
+        top, bottom, around, total, squares = top // width, bottom // width, 0.0, 0.0, 0.0
+        for i in range(2 * _POINTS):
+            gap = rings[i, 2]
+            y = top - gap + (bottom - top + 2 * gap) * rings[i, 0] + 0.5
+            x = left - gap + (right - left + 2 * gap) * rings[i, 1] + 0.5
+            row = np.minimum(np.maximum(np.intp(y), 0), len(held_rows) - 1)
+            column = np.minimum(np.maximum(np.intp(x), 0), width - 1)
+            near, expected, shared = row * width + column, 0.0, 0.0
+            for c in range(3):
+                expected += change[c] * planes[c, near] / UNIT
+                shared += change[c] * image[near, c]
+            shared = (shared - expected) * (held[held_rows[row], column] == 0)
+            if i < _POINTS:
+                around += (expected + shared) / _POINTS
+                total += expected / _POINTS
+                squares += expected * expected / _POINTS
             else:
-                unrest += np.minimum(abs(seen - expected), _UNREST_CAP * peak)
-        y, x = seed // width, seed % width
-        under = b * planes[0, y, x] + g * planes[1, y, x] + r * planes[2, y, x]
-        measures[count, 0], measures[count, 1] = peak, unrest / 32
-        measures[count, 2] = abs(under - around / 32)
-        measures[count, 3] = np.sqrt(abs(squares / 32 - (total / 32) ** 2))
-        measures[count, 4] = planes[3, y, x]
-        sizes[count], start = end - start, end
-        count += 1
-    return count
+                noise += _UNREST_WEIGHT / _POINTS * np.minimum(abs(shared), _UNREST_CAP * squared)
+        # A ghost or a wide change gains nothing, as the peak looks like the ring around it.
+        texture = np.sqrt(abs(squares - total * total))
+        gained = squared - abs(under - around) - texture_weight * texture
+        peaks[1, index] = peak * (2 * gained > squared)
+        if gained > strictness * noise + misalignment * texture:
+            cells[start], start = -seed, end
+    return start

@@ -10,7 +10,7 @@ import numpy as np
 from ..contract.conversion import Converter
 from ..contract.errors import InputError
 from ..contract.masks import checked_mask
-from ..fine.stage import CELL
+from ..fine.stage import cell_side
 from ..kernels.arrays import Array, Image, Mask, mask_of
 from ..media.frame import Frame
 from ..media.views import is_same_view, miniature
@@ -83,7 +83,7 @@ class Detector:
         self._is_ours, self._is_untrained = isinstance(subtractor, Subtractor), True
         is_large = self._is_ours and pixels > _LARGE_FRAME_PIXELS
         self._factor = subtractor.reduction(size[::-1]) if is_large else 1
-        self.watched = watched
+        self._side, self.watched = cell_side(size), watched
         self._watched_cells = None if watched is None else _cells_of(watched, self._factor)
         self._is_photos, self._stillness = is_photos, RestTimer(min_area)
         self._converter: Converter | None = None
@@ -94,7 +94,7 @@ class Detector:
         is_reduced = self._factor > 1 and frame.is_8_bit
         if self._needs_full_size or not is_reduced:
             _ = frame.image
-        return frame, (frame.reduced(self._factor), frame.reduced(CELL)) if is_reduced else ()
+        return frame, (frame.reduced(self._factor), frame.reduced(self._side)) if is_reduced else ()
 
     def detect(self, frame: Frame, reduced: Sequence[Array] = ()) -> Detection:
         """Apply the subtractor to the next frame, which `prepare` may have `reduced`."""
@@ -157,8 +157,8 @@ class Detector:
         x, y = x[is_new], y[is_new]
         cells[y // self._factor, x // self._factor] = 255
         mask = np.zeros(shape, np.uint8)
-        mask[y // CELL, x // CELL] = 255
-        return self._enlarged_blobs(mask, CELL)
+        mask[y // self._side, x // self._side] = 255
+        return self._enlarged_blobs(mask, self._side)
 
     def _enlarged_blobs(self, mask: Mask, factor: int) -> Blobs:
         """The blobs of a `mask` that is shrunk by `factor`, in the frame's pixels."""

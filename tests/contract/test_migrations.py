@@ -131,3 +131,12 @@ def test_renamed_and_removed_parameters_migrate_for_subclasses_too(monkeypatch):
     upgraded, _ = migrations.upgraded(header, None, Derived)
     assert upgraded["parameters"] == {"history": 7, "threshold": 9}
     assert migrations.upgraded(header, None, Plain)[0] == header
+
+
+def test_the_fine_stage_starts_afresh_except_for_a_paper_preset(folders):
+    loaded = bgs_plugins.load(folders[2] / "sda.model")
+    frame = np.load(folders[2] / "sda.npz")["unchanged"]
+    assert not loaded.apply(frame).any()
+    frame[10:12, 10:12] = 0
+    assert loaded.apply(frame)[10:12, 10:12].all()
+    assert not bgs_plugins.load(folders[1] / "stshbm-paper.model").smallObjects
