@@ -11,6 +11,7 @@ TAKEN = -1
 """In place of the contrast of an outlier that is part of something."""
 # A cell is an outlier beyond this many of its usual contrasts, plus three grey levels.
 _DEVIATIONS, _FLOOR = np.float32(4), np.float32(3 * UNIT)
+_MAX_OUTLIER_RATE = np.float32(0.1)  # Outliers are judged after this pass, and must outlast it.
 _ZERO, _THIRD, _HALF, _UNIT, _TO_BYTE = np.array([0, 1 / 3, 0.5, UNIT, 126 / 2**16], np.float32)
 
 
@@ -60,6 +61,7 @@ def _compare_and_learn(
             left[x] = frames - ((frames > 0) & (rate > 0))
             own = (object_rate if frames else rate) if mark == 0 else _ZERO
             usual[x] = np.int32(deviation + own * (np.minimum(level, limit) - deviation) + _HALF)
+            own = np.minimum(own, _MAX_OUTLIER_RATE) if level > limit else own
             blue[x] = np.int32(np.float32(blue[x]) + own * b + _HALF)
             green[x] = np.int32(np.float32(green[x]) + own * g + _HALF)
             red[x] = np.int32(np.float32(red[x]) + own * r + _HALF)

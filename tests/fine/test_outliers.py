@@ -39,7 +39,8 @@ def test_the_pass_follows_its_equations():
     level = np.sqrt(np.minimum((change**2).mean(axis=0), (local**2).mean(axis=0)))
     limit = outliers._DEVIATIONS * before[3] + outliers._FLOOR
     rates = np.where(frames > 0, object_rate, rate) * (marks == 0)
-    after = before + rates * np.array([*change, np.minimum(level, limit) - before[3]])
+    capped = np.where(level > limit, np.minimum(rates, outliers._MAX_OUTLIER_RATE), rates)
+    after = before + np.array([*capped * change, rates * (np.minimum(level, limit) - before[3])])
 
     contrast, is_outlier = fast(*given), level > strictness * limit
     assert 0.1 < is_outlier.mean() < 0.9

@@ -151,6 +151,11 @@ def test_a_ball_in_the_first_frame_is_found_as_it_leaves():
         assert step < 6 or mask.any()
 
 
+def test_a_fast_ball_is_found_at_a_high_learning_rate():
+    subtractor = warmed()
+    assert all(sees(subtractor, *frame(x, (x, 50)), learningRate=0.5) for x in range(30, 99, 9))
+
+
 def test_a_frozen_model_finds_the_ball_and_stays_as_it_is():
     subtractor = warmed()
     before = fine_state(subtractor)
