@@ -150,7 +150,7 @@ def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadAr
             if (new_name := new_names.get(name, name))
         }
         read = partial(_read_older, read, sources.get("", {}) | sources.get(method, {}))
-    if method and (parameters.get("binary") or parameters.get("encoder") == "paper"):
+    if method and (parameters.get("update") == "neighbour" or parameters.get("encoder") == "paper"):
         parameters = {"smallObjects": False} | parameters  # The papers have no fine stage.
     return header | {"parameters": parameters}, read
 
