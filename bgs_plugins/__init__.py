@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from .algorithms.baselines.cl_vid import CLVID as createBackgroundSubtractorCLVID
     from .algorithms.baselines.fsom import FSOM as createBackgroundSubtractorFSOM
     from .algorithms.baselines.gmm import GMM as createBackgroundSubtractorGMM
-    from .algorithms.baselines.kde import KDE as createBackgroundSubtractorKDE
+    from .algorithms.baselines.gmm import Zivkovic as createBackgroundSubtractorZivkovic
+    from .algorithms.baselines.kde.subtractor import KDE as createBackgroundSubtractorKDE
     from .algorithms.baselines.sc_sobs import SCSOBS as createBackgroundSubtractorSCSOBS
-    from .algorithms.baselines.subsense import SuBSENSE as createBackgroundSubtractorSuBSENSE
+    from .algorithms.baselines.subsense.subtractor import (
+        SuBSENSE as createBackgroundSubtractorSuBSENSE,
+    )
     from .algorithms.baselines.wren import Wren as createBackgroundSubtractorWren
-    from .algorithms.baselines.zivkovic import Zivkovic as createBackgroundSubtractorZivkovic
     from .algorithms.robust.subtractor import Robust as createBackgroundSubtractorRobust
     from .algorithms.sda.subtractor import SDA as createBackgroundSubtractorSDA
     from .algorithms.stshbm.subtractor import SBM as createBackgroundSubtractorSBM

@@ -80,7 +80,22 @@ class NeuronChains:
             total[there] += correlation * posterior[here]
         return np.asarray((total / 9).clip(0, 1))
 
-    def learn_moments(self, probability: Floats, rates: Floats) -> None:
+    def learn(self, rows: Array, probability: Floats, winner: Array, learning: Learning) -> None:
+        """Learn a frame, given each pixel's `probability` of foreground and likeliest neuron."""
+        free = learning.held == 0
+        self._learn_moments(probability, free * np.float32(learning.rate))
+        rate, radius = learning.rate, _RADIUS
+        if learning.automatic and self.time < min(_ORDERING_FRAMES, self.length):
+            rate = _ORDERING_RATE * (1 - self.time / self.length)
+            radius = _ORDERING_RADIUS * (1 - (self.time - 1) / self.length)
+        rates = free * np.float32(rate)
+        if learning.automatic:  # A caller's rate reaches objects too.
+            rates *= (1 - probability) / (1 - self.prior)
+        in_bands(_adapt, rates.shape, self.neurons, rows, winner, rates, np.float32(radius))
+        np.copyto(self.winners, winner, where=free & (probability < _HALF))
+        self.time = min(max(self.time, 1) + 1, _ORDERING_FRAMES)
+
+    def _learn_moments(self, probability: Floats, rates: Floats) -> None:
         """Move the prior and the moments towards (H, W) `probability`, at (H, W) `rates`."""
         self.prior += rates * (probability - self.prior)
         np.clip(self.prior, _MIN_PRIOR, _MAX_PRIOR, out=self.prior)
@@ -114,29 +129,8 @@ class FSOM(SelfOrganizingSubtractor[NeuronChains]):
         in_bands(_compete, shape, network.neurons, network.prior, rows, scale, posterior, winner)
         probability = network.smoothed(posterior)
         if learning.rate > 0:
-            self._learn(network, rows, probability, winner, learning)
+            network.learn(rows, probability, winner, learning)
         return clean_up(mask_of(probability >= _HALF)), probability
-
-    def _learn(
-        self,
-        network: NeuronChains,
-        rows: Array,
-        probability: Floats,
-        winner: Array,
-        learning: Learning,
-    ) -> None:
-        free = learning.held == 0
-        network.learn_moments(probability, free * np.float32(learning.rate))
-        rate, radius = learning.rate, _RADIUS
-        if learning.automatic and network.time < min(_ORDERING_FRAMES, network.length):
-            rate = _ORDERING_RATE * (1 - network.time / network.length)
-            radius = _ORDERING_RADIUS * (1 - (network.time - 1) / network.length)
-        rates = free * np.float32(rate)
-        if learning.automatic:  # A caller's rate reaches objects too.
-            rates *= (1 - probability) / (1 - network.prior)
-        in_bands(_adapt, rates.shape, network.neurons, rows, winner, rates, np.float32(radius))
-        np.copyto(network.winners, winner, where=free & (probability < _HALF))
-        network.time = min(max(network.time, 1) + 1, _ORDERING_FRAMES)
 
 
 @inline

@@ -1,4 +1,8 @@
-"""Stauffer and Grimson, "Adaptive background mixture models for real-time tracking", CVPR 1999."""
+"""Gaussian mixtures, with a fixed and with an adaptive number of Gaussians.
+
+Stauffer and Grimson, "Adaptive background mixture models for real-time tracking", CVPR 1999.
+Zivkovic and van der Heijden, Pattern Recognition Letters 27(7), 2006.
+"""
 
 from typing import ClassVar
 
@@ -39,3 +43,19 @@ class GMM(Wren):
             complexity_prior=np.float32(0),
             favour_narrow=True,
         )
+
+
+class Zivkovic(GMM):
+    """A mixture that drops its unused Gaussians (Zivkovic), with BGSLibrary's defaults."""
+
+    name = "zivkovic"
+    history = GMM.history.with_default(1000)
+    threshold = GMM.threshold.with_default(50.0)
+    matchThreshold = GMM.matchThreshold.with_default(25.0)
+    complexityReductionThreshold = Parameter(
+        0.05, "The fraction of frames that a Gaussian must match to be kept", low=0, high=0.5
+    )
+
+    def _rules(self, learning: Learning) -> MixtureRules:
+        prior = np.float32(self.complexityReductionThreshold)
+        return super()._rules(learning)._replace(complexity_prior=prior, favour_narrow=False)

@@ -7,9 +7,9 @@ the samples are (tiles, N, 3, TILE).
 
 import numpy as np
 
-from ...kernels.arrays import Array, Image, Mask
-from ...kernels.jit import kernel
-from ...kernels.threads import in_bands
+from ....kernels.arrays import Array, Image, Mask
+from ....kernels.jit import kernel
+from ....kernels.threads import in_bands
 
 TILE = 64
 BANDWIDTH_UNIT = np.float32(0.25)

@@ -6,18 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...contract.model_file import stored
-from ...kernels.arrays import Array, Floats, Image, Mask, mask_of
-from ...subtractor import DOWNSCALE, Learning, Parameter, Subtractor
-from .baseline import Baseline
-from .subsense_feedback import (
-    SMALL_FRAME_PERIOD_BOUNDS,
-    FrameFeedback,
-    PixelFeedback,
-    mean_rates,
-    move_means,
-)
-from .subsense_samples import BORDER, Observations, SampleSet, UpdateRules
+from ....contract.model_file import stored
+from ....kernels.arrays import Array, Floats, Image, Mask, mask_of
+from ....subtractor import DOWNSCALE, Learning, Parameter, Subtractor
+from ..baseline import Baseline
+from .feedback import FrameFeedback, PixelFeedback, mean_rates, move_means
+from .samples import BORDER, Observations, SampleSet, UpdateRules
 
 _USUAL_PIXELS = 320 * 240  # The authors' constants are for this size, and some change with it.
 _USUAL_HISTORY = 100  # At the shortest update period, 50 samples last for this many frames.
@@ -25,9 +19,10 @@ _RELATIVE_TOLERANCE = 0.333  # A neighbour is similar if it differs by this frac
 _MAX_TINT = 4  # Decoding a grey video leaves its channels up to three levels apart.
 _MIN_TOLERANCES, _MAX_TOLERANCE = np.ceil(_RELATIVE_TOLERANCE * np.arange(256) / 4), 85
 # Tolerances adapt until the fraction of pixels with this many bits set is within these limits.
-_TEXTURED_BITS, _GREY_TEXTURED_BITS, _MIN_TEXTURED, _MAX_TEXTURED = 4, 6, 0.1, 0.5
+_COLOUR_BITS, _GREY_BITS, _MIN_TEXTURED, _MAX_TEXTURED = 4, 6, 0.1, 0.5
 _RESET_FRACTION = 0.1  # Of the samples, after a change of the scene.
 _COOLDOWN_PROBABILITY = 0.5  # For a while after that, foreground is stored too.
+_SMALL_FRAME_PERIOD_BOUNDS = 4, 512
 _MEDIAN_SIDE, _MAX_MEDIAN_SIDE = 9, 13
 _LOG_ODDS_RANGE = 8  # The soft mask runs from 0.02 to 0.98.
 _SQUARE_3, _SQUARE_7 = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
@@ -52,6 +47,57 @@ class SuBSENSEState:
     blinks: Mask = stored("blinks")
     mean: Floats = stored("mean")  # (H, W, 3): the background image.
     is_grey: bool = stored("is_grey")  # Whether every frame so far was. Thresholds are then lower.
+
+    def learn_pixels(
+        self, image: Image, observed: Observations, raw: Mask, distance: Floats, learning: Learning
+    ) -> None:
+        """Update the means, then the samples, and then the thresholds and periods."""
+        feedback, bounds = self.feedback, _period_bounds(image, self.scene)
+        held = _with_border(learning.held)[_INSIDE].copy()
+        change = observed.change_since(self.colours, self.patterns)
+        feedback.observe(raw, distance, change, mean_rates(learning.frames + 1), ~held)
+
+        speed = np.float32(learning.rate * _USUAL_HISTORY)
+        is_background, period = (raw | held) == 0, np.ceil(feedback.period)
+        is_wide = feedback.unstable | (_area(image) > 2)
+        own = is_background * speed / period
+        if not learning.automatic:  # As in OpenCV, a caller's rate reaches objects too.
+            own = (held == 0) * np.float32(learning.rate * self.samples.colours.shape[2])
+        elif self.scene.cooldown > 0:
+            own[(raw & ~held) != 0] = _COOLDOWN_PROBABILITY
+        neighbour = is_background * speed / np.where(is_wide, np.floor(period / 2) + 1, period)
+        ghost = feedback.ghosts() * (speed / np.float32(bounds[0]))
+        rules = UpdateRules(own, neighbour, is_wide, ghost, held)
+        self.samples.update(observed, rules, seed=learning.frames)
+        feedback.adjust(raw, self.final, self.blinks, held, bounds)
+
+    def learn_frame(
+        self, image: Image, observed: Observations, raw: Mask, final: Mask, learning: Learning
+    ) -> None:
+        """Remember this frame's masks, and adapt to its texture and to a change of the scene."""
+        held, rates = _with_border(learning.held), mean_rates(learning.frames + 1)
+        near_final = np.asarray(cv2.dilate(final, _SQUARE_7), np.uint8)
+        rate = max(learning.rate, 1 / (learning.frames + 1) if learning.automatic else 0)
+        free = ~(near_final | held)
+        cv2.accumulateWeighted(image, self.mean, rate, free[_INSIDE] if _is_tiny(image) else free)
+
+        flipped, near_final, held = raw ^ self.raw, near_final[_INSIDE].copy(), held[_INSIDE]
+        self.blinks = (flipped | self.flipped) & ~(near_final | self.near_final)
+        self.raw, self.flipped, self.near_final = raw, flipped, near_final
+        self.colours, self.patterns = observed.colours, observed.patterns
+        self.final = final[_INSIDE].copy()
+        move_means(self.feedback.final_labels, self.final & 1, rates, ~held)
+
+        textured = observed.textured_fraction(_GREY_BITS if self.is_grey else _COLOUR_BITS)
+        if max(textured, self.textured) < _MIN_TEXTURED:
+            self.tolerances -= self.tolerances > _MIN_TOLERANCES
+        elif min(textured, self.textured) > _MAX_TEXTURED:
+            self.tolerances += self.tolerances < _MAX_TOLERANCE
+        self.textured = textured
+
+        if _area(image) >= 1 and self.scene.needs_reset(image, rates, self.is_grey):
+            self.samples.redraw(observed, self.final | held, _RESET_FRACTION, learning.frames)
+            self.feedback.period[:] = 1
 
 
 class SuBSENSE(Baseline[SuBSENSEState]):
@@ -95,78 +141,9 @@ class SuBSENSE(Baseline[SuBSENSEState]):
         log_odds = _post_process(np.pad(raw, BORDER), _median_side(image))
         if learning.rate > 0:
             final, state.is_grey, state.tolerances = mask_of(log_odds > 0), is_grey, tolerances
-            self._learn_pixels(state, image, observed, raw, distance, learning)
-            self._learn_frame(state, image, observed, raw, final, learning)
+            state.learn_pixels(image, observed, raw, distance, learning)
+            state.learn_frame(image, observed, raw, final, learning)
         return log_odds[_INSIDE] if _is_tiny(image) else log_odds
-
-    def _learn_pixels(
-        self,
-        state: SuBSENSEState,
-        image: Image,
-        observed: Observations,
-        raw: Mask,
-        distance: Floats,
-        learning: Learning,
-    ) -> None:
-        """Update the means, then the samples, and then the thresholds and periods."""
-        feedback, bounds = state.feedback, _period_bounds(image, state.scene)
-        held = _with_border(learning.held)[_INSIDE].copy()
-        change = observed.change_since(state.colours, state.patterns)
-        feedback.observe(raw, distance, change, mean_rates(learning.frames + 1), ~held)
-
-        speed = np.float32(learning.rate * _USUAL_HISTORY)
-        is_background, period = (raw | held) == 0, np.ceil(feedback.period)
-        is_wide = feedback.unstable | (_area(image) > 2)
-        own = is_background * speed / period
-        if not learning.automatic:  # As in OpenCV, a caller's rate reaches objects too.
-            own = (held == 0) * np.float32(learning.rate * self.nSamples)
-        elif state.scene.cooldown > 0:
-            own[(raw & ~held) != 0] = _COOLDOWN_PROBABILITY
-        neighbour = is_background * speed / np.where(is_wide, np.floor(period / 2) + 1, period)
-        ghost = feedback.ghosts() * (speed / np.float32(bounds[0]))
-        rules = UpdateRules(own, neighbour, is_wide, ghost, held)
-        state.samples.update(observed, rules, seed=learning.frames)
-        feedback.adjust(raw, state.final, state.blinks, held, bounds)
-
-    def _learn_frame(
-        self,
-        state: SuBSENSEState,
-        image: Image,
-        observed: Observations,
-        raw: Mask,
-        final: Mask,
-        learning: Learning,
-    ) -> None:
-        """Remember this frame's masks, and adapt to its texture and to a change of the scene."""
-        held, rates = _with_border(learning.held), mean_rates(learning.frames + 1)
-        near_final = np.asarray(cv2.dilate(final, _SQUARE_7), np.uint8)
-        rate = (
-            max(learning.rate, 1 / (learning.frames + 1)) if learning.automatic else learning.rate
-        )
-        free = ~(near_final | held)
-        cv2.accumulateWeighted(image, state.mean, rate, free[_INSIDE] if _is_tiny(image) else free)
-
-        flipped, near_final, held = raw ^ state.raw, near_final[_INSIDE].copy(), held[_INSIDE]
-        state.blinks = (flipped | state.flipped) & ~(near_final | state.near_final)
-        state.raw, state.flipped, state.near_final = raw, flipped, near_final
-        state.colours, state.patterns = observed.colours, observed.patterns
-        state.final = final[_INSIDE].copy()
-        move_means(state.feedback.final_labels, state.final & 1, rates, ~held)
-
-        textured = observed.textured_fraction(
-            _GREY_TEXTURED_BITS if state.is_grey else _TEXTURED_BITS
-        )
-        if max(textured, state.textured) < _MIN_TEXTURED:
-            state.tolerances -= state.tolerances > _MIN_TOLERANCES
-        elif min(textured, state.textured) > _MAX_TEXTURED:
-            state.tolerances += state.tolerances < _MAX_TOLERANCE
-        state.textured = textured
-
-        if _area(image) >= 1 and state.scene.needs_reset(image, rates, state.is_grey):
-            first = int(np.random.default_rng(learning.frames).integers(self.nSamples))
-            count = int(_RESET_FRACTION * self.nSamples)
-            state.samples.redraw(observed, state.final | held, first, count, learning.frames)
-            state.feedback.period[:] = 1
 
     def _background(self, state: SuBSENSEState) -> Image:
         return np.asarray(cv2.convertScaleAbs(state.mean))
@@ -203,15 +180,12 @@ def _is_tiny(image: Array) -> bool:
 
 def _with_border(image: Array) -> Array:
     """`image` itself, unless it is so small that its own border would leave nothing to model."""
-    if not _is_tiny(image):
-        return image
-    return np.asarray(
-        cv2.copyMakeBorder(image, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE)
-    )
+    margins = [(BORDER, BORDER), (BORDER, BORDER), (0, 0)][: image.ndim]
+    return np.pad(image, margins, "edge") if _is_tiny(image) else image
 
 
 def _period_bounds(image: Image, scene: FrameFeedback) -> tuple[int, int]:
-    return SMALL_FRAME_PERIOD_BOUNDS if _area(image) < 1 else scene.period_bounds
+    return _SMALL_FRAME_PERIOD_BOUNDS if _area(image) < 1 else scene.period_bounds
 
 
 def _median_side(image: Image) -> int:

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bgs_plugins.algorithms.baselines import kde_density as density
-from bgs_plugins.algorithms.baselines import kde_samples as samples
+from bgs_plugins.algorithms.baselines.kde import density, samples
 
 SHAPE = (20, 30, 3)  # Nine tiles and part of a tenth.
 THRESHOLD, TOLERANCE = 1e-7, 0.3

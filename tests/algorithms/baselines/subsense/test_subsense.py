@@ -8,8 +8,8 @@ import pytest
 from scipy import ndimage
 
 import bgs_plugins
-from bgs_plugins.algorithms.baselines import subsense_samples as samples
-from bgs_plugins.algorithms.baselines.subsense_feedback import FrameFeedback, mean_rates
+from bgs_plugins.algorithms.baselines.subsense import samples
+from bgs_plugins.algorithms.baselines.subsense.feedback import FrameFeedback, mean_rates
 
 SHAPE = 14, 20
 INSIDE = np.s_[2:-2, 2:-2]

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...contract.errors import InputError
-from ...contract.model_file import stored
-from ...kernels.arrays import Array, Floats, Image, Mask
-from ...kernels.threads import in_bands
-from ...subtractor import Learning, Parameter, Subtractor
-from . import kde_density as density
-from . import kde_samples as samples
-from .baseline import Baseline
+from ....contract.errors import InputError
+from ....contract.model_file import stored
+from ....kernels.arrays import Array, Floats, Image, Mask
+from ....kernels.threads import in_bands
+from ....subtractor import Learning, Parameter, Subtractor
+from ..baseline import Baseline
+from . import density, samples
 
 _FIRST_BANDWIDTH = 3 / samples.BANDWIDTH_UNIT  # Typical camera noise, until it is estimated.
 _MIN_SAMPLES = 6  # Five differences give a median that survives two outliers.
@@ -112,7 +111,7 @@ class KDE(Baseline[KDEState]):
         cv2.accumulateWeighted(image, state.mean, min(2 * new / (state.count + new), 1), learnt)
 
     def _estimate_some_bandwidths(self, state: KDEState) -> None:
-        """Take the tiles in batch, so that every frame costs the same."""
+        """Take the tiles in turn, so that every frame costs the same."""
         if state.count < min(_MIN_SAMPLES, self.nSamples):
             return
         tiles = len(state.values)

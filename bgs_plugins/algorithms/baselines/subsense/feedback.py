@@ -6,10 +6,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ...contract.model_file import stored
-from ...kernels.arrays import Array, Floats, Image, Mask
-from ...kernels.jit import kernel
-from ...kernels.threads import in_bands
+from ....contract.model_file import stored
+from ....kernels.arrays import Array, Floats, Image, Mask
+from ....kernels.jit import kernel
+from ....kernels.threads import in_bands
 
 _LONG_MEAN, _SHORT_MEAN = 100, 25  # Frames.
 _COLOUR_LIMIT, _STABLE_COLOUR_CUT = 30, 6  # For one channel, at a threshold factor of 1.
@@ -26,7 +26,7 @@ _TINY = np.float32(1e-20)  # Left to shrink towards zero, a mean becomes denorma
 _CELL = 8  # The whole frame is watched at this reduction.
 _SLOW_CHANGE, _RESET_CHANGE, _REARM_CHANGE = 7, 15, 30  # Grey levels.
 _ARMED_FRAMES, _COOLDOWN = 1000, 25
-PERIOD_BOUNDS, SMALL_FRAME_PERIOD_BOUNDS = (2, 256), (4, 512)
+_PERIOD_BOUNDS = 2, 256
 
 
 def mean_rates(time: int) -> Floats:
@@ -116,8 +116,8 @@ class FrameFeedback:
     def period_bounds(self) -> tuple[int, int]:
         """The shortest and the longest update period."""
         if self.change < _SLOW_CHANGE:
-            return PERIOD_BOUNDS
-        return 1, max(PERIOD_BOUNDS[1] >> int(min(self.change, 255) / 2), 1)
+            return _PERIOD_BOUNDS
+        return 1, max(_PERIOD_BOUNDS[1] >> int(min(self.change, 255) / 2), 1)
 
     def needs_reset(self, image: Image, rates: Floats, is_grey: bool = False) -> bool:
         """Take in a frame, and return whether the scene has just changed."""

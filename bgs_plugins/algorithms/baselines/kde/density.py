@@ -1,14 +1,14 @@
-"""The kernel density of a pixel's features among its samples, laid out as in `kde_samples.py`."""
+"""The kernel density of a pixel's features among its samples, laid out as in `samples.py`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from ...kernels.arrays import Array, Floats, Indices, Mask
-from ...kernels.jit import inline, kernel
-from ...kernels.threads import in_bands
-from .kde_samples import BANDWIDTH_UNIT, DARK_OFFSET, TILE, tiled, untiled
+from ....kernels.arrays import Array, Floats, Indices, Mask
+from ....kernels.jit import inline, kernel
+from ....kernels.threads import in_bands
+from .samples import BANDWIDTH_UNIT, DARK_OFFSET, TILE, tiled, untiled
 
 MAX_DENSITY = np.float32(100)
 """At this many times the threshold a pixel is surely background, and its sum may stop."""
@@ -29,6 +29,8 @@ _RECENT = 2  # This many of the newest samples are summed without the range test
 _NEGLIGIBLE = np.float32(1e-4)  # A kernel below this fraction of the threshold is skipped.
 _EXPLAINED = 1  # Marks a detected pixel that a neighbour's samples explain.
 _STEPS = 256  # Logarithms are summed as whole numbers, so that their order cannot matter.
+
+_Triple = tuple[np.float32, np.float32, np.float32]  # One value for each feature.
 
 
 class DensityEstimator(NamedTuple):
@@ -97,38 +99,28 @@ def _negative_log(density: np.float32) -> np.float32:
 
 
 @inline
-def _width(bandwidth: Array) -> np.float32:
-    return np.float32(bandwidth) * BANDWIDTH_UNIT
+def _kernel_shape(
+    estimator: DensityEstimator, tile: Any, x: Any, brightness: np.float32
+) -> tuple[_Triple, np.float32]:
+    """For each feature of a pixel, the factor that turns a squared difference into a kernel's
+    base-2 exponent. Also the kernel's peak over the two ratios, as a fraction of the threshold."""
+    bandwidths, scale = estimator.bandwidths, _PER_SQUARE / estimator.widening
+    # A ratio's bandwidth is at least half of one level's step, which is large in the dark.
+    least = np.float32(255 / 6) / (brightness + DARK_OFFSET)
+    width = np.float32(bandwidths[tile, 0, x]) * BANDWIDTH_UNIT
+    green = max(np.float32(bandwidths[tile, 1, x]) * BANDWIDTH_UNIT, least)
+    red = max(np.float32(bandwidths[tile, 2, x]) * BANDWIDTH_UNIT, least)
+    peak = _ONE / (_TWO_PI * green * red * np.float32(estimator.in_use) * estimator.threshold)
+    return (scale / (width * width), scale / (green * green), scale / (red * red)), peak
 
 
 @inline
-def _ratio_width(bandwidth: Array, brightness: Array) -> np.float32:
-    """A ratio's bandwidth is at least half of one level's step, which is large in the dark."""
-    return max(_width(bandwidth), np.float32(255 / 6) / (np.float32(brightness) + DARK_OFFSET))
-
-
-@inline
-def _precision(estimator: DensityEstimator, bandwidth: np.float32) -> np.float32:
-    """The factor that turns a squared difference into the base-2 exponent of a kernel."""
-    return _PER_SQUARE / (bandwidth * bandwidth * estimator.widening)
-
-
-@inline
-def _peak(estimator: DensityEstimator, green: np.float32, red: np.float32) -> np.float32:
-    """A kernel's peak over the two ratios, as a fraction of the threshold."""
-    return np.float32(
-        _ONE / (_TWO_PI * green * red * np.float32(estimator.in_use) * estimator.threshold)
-    )
-
-
-@inline
-def _gap(observed: Array, sample: Array) -> np.float32:
-    return np.float32(observed) - np.float32(sample)
-
-
-@inline
-def _brightness_gap(observed: Array, sample: Array, tolerance: np.float32) -> np.float32:
-    return max(abs(_gap(observed, sample)) - tolerance * np.float32(sample), _ZERO)
+def _kernel(seen: _Triple, sample: Any, precision: _Triple, tolerance: np.float32) -> np.float32:
+    """The kernel of a `sample` of three bytes at the features `seen`, as a fraction of its peak."""
+    gap = max(abs(seen[0] - sample[0]) - tolerance * sample[0], _ZERO)
+    green, red = seen[1] - sample[1], seen[2] - sample[2]
+    exponent = gap * gap * precision[0] + green * green * precision[1]
+    return _exp2_negative(exponent + red * red * precision[2])
 
 
 @inline
@@ -172,7 +164,7 @@ def _detect(
     log_odds: Floats,
     detected: Mask,
 ) -> None:
-    samples, bandwidths, count = estimator.samples, estimator.bandwidths, estimator.in_use
+    samples, count, tolerance = estimator.samples, estimator.in_use, estimator.tolerance
     observed, precision = np.empty((3, TILE), np.float32), np.empty((3, TILE), np.float32)
     lowest, span = np.empty((3, TILE), np.uint8), np.empty((3, TILE), np.uint8)
     height, undecided = np.empty(TILE, np.float32), np.empty(TILE, np.bool_)
@@ -182,31 +174,24 @@ def _detect(
             for x in range(lanes):
                 observed[feature, x] = features[tile, feature, x]
         for x in range(lanes):
-            green = _ratio_width(bandwidths[tile, 1, x], observed[0, x])
-            red = _ratio_width(bandwidths[tile, 2, x], observed[0, x])
-            precision[0, x] = _precision(estimator, _width(bandwidths[tile, 0, x]))
-            precision[1, x] = _precision(estimator, green)
-            precision[2, x] = _precision(estimator, red)
-            height[x] = _peak(estimator, green, red)
+            factors, height[x] = _kernel_shape(estimator, tile, x, observed[0, x])
+            precision[0, x], precision[1, x], precision[2, x] = factors
         density = log_odds[tile]
         density[:] = _ZERO
         # Recent samples settle most pixels, but memory is read fastest forwards.
-        index = (estimator.newest - _RECENT) % count
+        at = (estimator.newest - _RECENT) % count
         for done in range(count):
-            index = index + 1 if index + 1 < count else 0
+            at = at + 1 if at + 1 < count else 0
             if done == _RECENT:
-                _bounding_box(observed, precision, height, estimator.tolerance, lowest, span)
-            if done >= _RECENT and not _is_in_box(samples[tile, index], lowest, span, undecided):
+                _bounding_box(observed, precision, height, tolerance, lowest, span)
+            if done >= _RECENT and not _is_in_box(samples[tile, at], lowest, span, undecided):
                 continue
             any_undecided = False
             for x in range(lanes):
-                gap = _brightness_gap(
-                    observed[0, x], samples[tile, index, 0, x], estimator.tolerance
-                )
-                green = _gap(observed[1, x], samples[tile, index, 1, x])
-                red = _gap(observed[2, x], samples[tile, index, 2, x])
-                exponent = gap * gap * precision[0, x] + green * green * precision[1, x]
-                density[x] += height[x] * _exp2_negative(exponent + red * red * precision[2, x])
+                seen = observed[0, x], observed[1, x], observed[2, x]
+                sample = samples[tile, at, 0, x], samples[tile, at, 1, x], samples[tile, at, 2, x]
+                factors = precision[0, x], precision[1, x], precision[2, x]
+                density[x] += height[x] * _kernel(seen, sample, factors, tolerance)
                 undecided[x] = is_undecided = density[x] < MAX_DENSITY
                 any_undecided |= is_undecided
             if not any_undecided:
@@ -220,28 +205,21 @@ def _detect(
 
 @inline
 def _density_at(
-    estimator: DensityEstimator, observed: tuple[Array, Array, Array], pixel: int, gathered: Array
+    estimator: DensityEstimator, features: Any, pixel: int, gathered: Array
 ) -> np.float32:
-    """The density of `observed` among one pixel's samples, as a fraction of the threshold."""
-    samples, bandwidths = estimator.samples, estimator.bandwidths
+    """The density of three `features` among one pixel's samples, as a fraction of the threshold."""
     tile, x = np.uintp(pixel // TILE), np.uintp(pixel % TILE)
     for index in range(estimator.in_use):  # Side by side, they can be summed as vectors.
         for feature in range(3):
-            gathered[feature, index] = samples[tile, index, feature, x]
-    green_width = _ratio_width(bandwidths[tile, 1, x], observed[0])
-    red_width = _ratio_width(bandwidths[tile, 2, x], observed[0])
-    precision = _precision(estimator, _width(bandwidths[tile, 0, x]))
-    green_precision = _precision(estimator, green_width)
-    red_precision = _precision(estimator, red_width)
+            gathered[feature, index] = estimator.samples[tile, index, feature, x]
+    seen = np.float32(features[0]), np.float32(features[1]), np.float32(features[2])
+    precision, peak = _kernel_shape(estimator, tile, x, seen[0])
     total = _ZERO
     for index in range(gathered.shape[1]):
-        gap = _brightness_gap(observed[0], gathered[0, index], estimator.tolerance)
-        green, red = _gap(observed[1], gathered[1, index]), _gap(observed[2], gathered[2, index])
-        exponent = (
-            gap * gap * precision + green * green * green_precision + red * red * red_precision
-        )
-        total += _exp2_negative(exponent) * np.float32(index < estimator.in_use)
-    return np.float32(total * _peak(estimator, green_width, red_width))
+        sample = gathered[0, index], gathered[1, index], gathered[2, index]
+        value = _kernel(seen, sample, precision, estimator.tolerance)
+        total += value * np.float32(index < estimator.in_use)
+    return np.float32(total * peak)
 
 
 @kernel
@@ -269,12 +247,12 @@ def _explain_by_neighbours(
             if costs[label] >= limit:
                 continue
             tile, lane = divmod(y * width + x, TILE)
-            observed = features[tile, 0, lane], features[tile, 1, lane], features[tile, 2, lane]
+            seen = features[tile, 0, lane], features[tile, 1, lane], features[tile, 2, lane]
             best = _ZERO
             for dy, dx in NEIGHBOURS:
                 if best < _ONE and 0 <= y + dy < height and 0 <= x + dx < width:
                     neighbour = (y + dy) * width + x + dx
-                    best = max(best, _density_at(estimator, observed, neighbour, gathered))
+                    best = max(best, _density_at(estimator, seen, neighbour, gathered))
             if best >= _ONE:
                 detected[y, x] = _EXPLAINED
             costs[label] += np.int32(_negative_log(min(best, _ONE)) * _STEPS)

@@ -12,10 +12,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ...contract.model_file import stored
-from ...kernels.arrays import Array, Floats, Image, Mask
-from ...kernels.jit import inline, kernel
-from ...kernels.threads import in_bands
+from ....contract.model_file import stored
+from ....kernels.arrays import Array, Floats, Image, Mask
+from ....kernels.jit import inline, kernel
+from ....kernels.threads import in_bands
 
 BORDER = 2
 OFFSETS = [(s * dy, s * dx) for s in (1, 2) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
@@ -98,14 +98,15 @@ class SampleSet:
         """`count` samples for each pixel, drawn from the `observed` pixels around it."""
         shape = (*observed.colours.shape[:2], count, 3)
         samples = cls(np.empty(shape, np.uint8), np.empty(shape, np.uint16))
-        samples.redraw(observed, np.zeros(shape[:2], np.uint8), 0, count, seed=0)
+        samples.redraw(observed, np.zeros(shape[:2], np.uint8), 1, seed=0)
         return samples
 
-    def redraw(
-        self, observed: Observations, excluded: Mask, first: int, count: int, seed: int
-    ) -> None:
-        """Draw `count` samples anew, from `first` on, neither at nor from `excluded` pixels."""
-        arguments = (self.colours, self.patterns), observed, excluded, first, count, seed
+    def redraw(self, observed: Observations, excluded: Mask, fraction: float, seed: int) -> None:
+        """Draw a random run of the samples anew, neither at nor from `excluded` pixels."""
+        count = self.colours.shape[2]
+        first = int(np.random.default_rng(seed).integers(count)) if fraction < 1 else 0
+        run = first, first + int(fraction * count)
+        arguments = (self.colours, self.patterns), observed, excluded, run, seed
         in_bands(_redraw, excluded.shape, *arguments)
 
     def match(self, observed: Observations, limits: Array, is_grey: bool) -> tuple[Mask, Floats]:
@@ -281,14 +282,13 @@ def _redraw(
     samples: _Samples,
     observed: Observations,
     excluded: Mask,
-    first: int,
-    number: int,
+    run: tuple[int, int],
     seed: int,
 ) -> None:
     height, width, count = samples[0].shape[:3]
     for y in range(top, bottom):
         for x in range(width):
-            for n in range(first, first + number):
+            for n in range(*run):
                 draw = _random_bits(seed, (y * width + x) * count + n)
                 dy, dx = _GAUSSIAN_OFFSETS[_below(draw, 2, len(_GAUSSIAN_OFFSETS))]
                 from_y, from_x = _clamped(y + dy, height), _clamped(x + dx, width)

@@ -1,0 +1,1 @@
+"""`kde`: a kernel `density` over recent `samples` of each pixel."""

@@ -1,0 +1,1 @@
+"""`subsense`: `samples` of colour and texture, with `feedback` on thresholds and updates."""
