@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from bgs_plugins.contract.base import SubtractorBase
-from bgs_plugins.contract.conversion import Converter, to_bgr
+from bgs_plugins.contract.conversion import Converter
 from bgs_plugins.contract.inputs import Call
-from bgs_plugins.kernels.arrays import Array, Image, Mask
+from bgs_plugins.kernels.arrays import Image, Mask
 
 
 class Adapter(SubtractorBase):
@@ -23,10 +23,6 @@ class Adapter(SubtractorBase):
     @abstractmethod
     def _subtract(self, image: Image, call: Call) -> Mask:
         """Return the library's (H, W) mask of a contiguous 8-bit image."""
-
-    @abstractmethod
-    def _background(self) -> Array | None:
-        """Return the library's 8-bit background, if it has one."""
 
     @abstractmethod
     def _forget(self) -> None:
@@ -71,7 +67,3 @@ class Adapter(SubtractorBase):
         if call.known_foreground is not None:
             mask |= call.known_foreground
         return mask
-
-    def _background_image(self) -> Image | None:
-        background = self._background()
-        return None if background is None else to_bgr(background)

@@ -99,7 +99,7 @@ class BGSLibraryAdapter(Adapter):
             mask = None
         return _as_mask(mask, image.shape[:2])
 
-    def _background(self) -> Array | None:
+    def _background_image(self) -> Array | None:
         if self._child is None or self.algorithm in _RETURNS_UNINITIALISED:
             return None
         try:

@@ -4,24 +4,18 @@ import inspect
 from typing import Any, ClassVar
 
 import cv2
+import numpy as np
 
 from bgs_plugins.contract.errors import InputError
 from bgs_plugins.contract.inputs import Call
-from bgs_plugins.contract.parameters import History, Parameter
+from bgs_plugins.contract.parameters import Parameter
 from bgs_plugins.kernels.arrays import Array, Image, Mask
+from bgs_plugins.subtractor import Subtractor
 
 from .base import Adapter
 
-_LARGEST_INT = 2**31 - 1
-_MOG2_TAKES_KNOWN_FOREGROUND = "knownForegroundMask" in str(
-    cv2.BackgroundSubtractorMOG2.apply.__doc__
-)
-_HISTORY = History(
-    500, "Frames that the background remembers; 0 is the default", low=0, high=_LARGEST_INT
-)
 
-
-def _count(default: int, help: str, low: int = 1, high: int = _LARGEST_INT) -> Parameter[int]:
+def _count(default: int, help: str, low: int = 1, high: int = 2**31 - 1) -> Parameter[int]:
     return Parameter(default, help, low=low, high=high)
 
 
@@ -44,6 +38,7 @@ class OpenCVAdapter(Adapter):
     takes_grey = True
     in_contrib: ClassVar[bool] = True
     has_background: ClassVar[bool] = True
+    takes_known_foreground: ClassVar[bool] = False
 
     _native: Any = None
 
@@ -86,13 +81,12 @@ class OpenCVAdapter(Adapter):
     def _subtract(self, image: Image, call: Call) -> Mask:
         if self._native is None:
             self._native = self._build()
-        mask: Mask = self._native.apply(image, **self._arguments(call))
-        return mask
+        arguments: dict[str, Any] = {"learningRate": call.learning_rate}
+        if self.takes_known_foreground and call.known_foreground is not None:
+            arguments["knownForegroundMask"] = call.known_foreground
+        return np.asarray(self._native.apply(image, **arguments))
 
-    def _arguments(self, call: Call) -> dict[str, Any]:
-        return {"learningRate": call.learning_rate}
-
-    def _background(self) -> Array | None:
+    def _background_image(self) -> Array | None:
         return self._native.getBackgroundImage() if self.has_background else None
 
     def _forget(self) -> None:
@@ -119,7 +113,7 @@ def _setter(native: Any, name: str) -> Any:
 class _WithShadows(OpenCVAdapter):
     in_contrib = False
 
-    history = _HISTORY
+    history = Subtractor.history
     detectShadows = Parameter(True, "Mark shadows with shadowValue")
     shadowValue = _count(127, "The value of shadows in the mask", low=0, high=255)
     shadowThreshold = _share(0.5, "The darkest shadow, as a share of the background's brightness")
@@ -130,6 +124,7 @@ class MOG2(_WithShadows):
 
     name = "mog2"
     positional = ("history", "varThreshold", "detectShadows")
+    takes_known_foreground = "knownForeground" in str(cv2.BackgroundSubtractorMOG2.apply.__doc__)
 
     varThreshold = _amount(16.0, "Squared distance, in variances, of foreground", low=0.01)
     nMixtures = _size(5, "The most Gaussians at a pixel")
@@ -139,10 +134,6 @@ class MOG2(_WithShadows):
     varMin = _amount(4.0, "The smallest variance")
     varMax = _amount(75.0, "The largest variance")
     complexityReductionThreshold = _share(0.05, "How fast unused Gaussians are dropped")
-
-    def _arguments(self, call: Call) -> dict[str, Any]:
-        known = call.known_foreground if _MOG2_TAKES_KNOWN_FOREGROUND else None
-        return super()._arguments(call) | ({} if known is None else {"knownForegroundMask": known})
 
 
 class KNN(_WithShadows):
@@ -164,7 +155,7 @@ class MOG(OpenCVAdapter):
     aliases: ClassVar = {"nMixtures": ("nmixtures", 1)}
     has_background = False
 
-    history = _HISTORY.with_default(200)
+    history = Subtractor.history.with_default(200)
     nmixtures = _size(5, "Gaussians at a pixel", high=8)
     backgroundRatio = Parameter(0.7, "The share of the weight that is background", low=0.01, high=1)
     noiseSigma = _amount(15.0, "The smallest deviation, in grey levels", low=0.01)

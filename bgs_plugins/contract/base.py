@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Protocol, overload, runtime_checkable
 
 import cv2
 
-from ..kernels.arrays import Image, Mask
-from .conversion import Converter
+from ..kernels.arrays import Array, Mask
+from .conversion import Converter, to_bgr
 from .inputs import Call, deliver, parse_apply
 from .parameters import Configurable
 
@@ -39,8 +39,8 @@ class SubtractorBase(Configurable, ABC):
         """Return the (H, W) mask of one frame. Set `_converter` at the first frame."""
 
     @abstractmethod
-    def _background_image(self) -> Image | None:
-        """Return the (H, W, 3) background of a model that is not empty, if it has one."""
+    def _background_image(self) -> Array | None:
+        """Return the 8-bit background of a model that is not empty, if it has one."""
 
     @abstractmethod
     def clear(self) -> None:
@@ -67,15 +67,16 @@ class SubtractorBase(Configurable, ABC):
         with self._lock:
             if not self.empty() and self._converter.is_ended_by(call.frame):
                 self.clear()
-            self._wants_umat = call.wants_umat
-            return call.deliver(self._process(call))
+            self._wants_umat = isinstance(image, cv2.UMat)
+            return deliver(self._process(call), call.fgmask, self._wants_umat)
 
     def getBackgroundImage(self, backgroundImage: Any = None) -> Any:
         """Return the background in the frames' shape and type, or `None` if there is none yet."""
         with self._lock:
             if self.empty() or (background := self._background_image()) is None:
                 return None
-            return deliver(self._converter.restore(background), backgroundImage, self._wants_umat)
+            picture = self._converter.restore(to_bgr(background))
+            return deliver(picture, backgroundImage, self._wants_umat)
 
     getBackgroundModel = getBackgroundImage  # BGSLibrary's name.
 

@@ -22,11 +22,6 @@ class Call:
     known_foreground: Mask | None
     fgmask: Any
     learning_rate: float  # -1 where it is automatic
-    wants_umat: bool
-
-    def deliver(self, mask: Mask) -> Any:
-        """Return `mask` as the caller asked for it."""
-        return deliver(mask, self.fgmask, self.wants_umat)
 
 
 def parse_apply(image: Any, *positional: Any, **named: Any) -> Call:
@@ -51,7 +46,7 @@ def parse_apply(image: Any, *positional: Any, **named: Any) -> Call:
         raise InputError(f"fgmask must be an array or None, not {type(fgmask).__name__}")
     known = _check_known_foreground(given.get("knownForegroundMask"), frame.shape[:2])
     rate = _check_rate(given.get("learningRate"))
-    return Call(frame, known, fgmask, rate, isinstance(image, cv2.UMat))
+    return Call(frame, known, fgmask, rate)
 
 
 def _starts_with_known_foreground(positional: tuple[Any, ...], named: dict[str, Any]) -> bool:
@@ -111,12 +106,8 @@ def deliver(result: Array, target: Any, wants_umat: bool) -> Any:
     if wants_umat or isinstance(target, cv2.UMat):
         reused = target if isinstance(target, cv2.UMat) else None
         return cv2.copyTo(cv2.UMat(result), None, reused)  # type: ignore[call-overload]
-    layout = (result.shape, result.dtype)
-    if (
-        isinstance(target, np.ndarray)
-        and (target.shape, target.dtype) == layout
-        and target.flags.writeable
-    ):
+    is_writable = isinstance(target, np.ndarray) and target.flags.writeable
+    if is_writable and (target.shape, target.dtype) == (result.shape, result.dtype):
         np.copyto(target, result)
         return target
     return result.copy()
