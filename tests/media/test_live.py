@@ -177,6 +177,28 @@ def test_a_file_that_states_no_duration_ends_too(serve, tmp_path, name, evidence
     assert [index_of(frame.image) for frame in islice(source, 70)] == list(range(60))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("name", "muxer", "is_live"),
+    [
+        ("v.mkv", {}, False),
+        ("v.mkv", {"live": "1"}, True),
+        ("v.mp4", {}, False),
+        ("v.mp4", {"movflags": "frag_keyframe+empty_moov"}, True),
+    ],
+)
+def test_without_a_length_or_a_name_the_container_decides(serve, tmp_path, name, muxer, is_live):
+    data = make_video(tmp_path / name, numbered(60), muxer=muxer).read_bytes()
+
+    def send(handler):
+        answer(handler)
+        handler.wfile.write(data)
+
+    source = read(serve(send))
+    assert source.is_live == is_live
+    assert is_live or [index_of(frame.image) for frame in source] == list(range(60))
+
+
 def test_a_slow_file_is_read_once_and_whole_unless_it_is_called_live(serve, tmp_path):
     data = make_video(tmp_path / "v.ts", numbered(60)).read_bytes()
 

@@ -85,10 +85,12 @@ class Demuxer:
         return ((timestamp or 0) - (self.origin or 0)) * self.tick
 
     def is_a_file(self, is_named_as_one: bool) -> bool:
-        """Whether a URL is a file on a server, by its stated length or else by its name."""
+        """Whether a URL is a file on a server, by its duration, its length or its name."""
         has_an_end = (self.container.size or 0) > 0 or is_named_as_one
-        is_endless = self.container.format.name.endswith(_ENDLESS_FORMATS)
-        return bool(self.duration) or (has_an_end and not is_endless)
+        layout = self.container.format.name
+        # Cameras send MP4 as fragments, and its duration is then that of the first few.
+        is_whole = bool(self.duration and (self.video.frames or "mp4" not in layout))
+        return is_whole or (has_an_end and not layout.endswith(_ENDLESS_FORMATS))
 
     def close(self) -> None:
         """Close the file or connection."""
