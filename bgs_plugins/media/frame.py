@@ -32,6 +32,8 @@ class Frame:
     """The file, camera or stream that it came from."""
     file_time: float = 0.0
     """Seconds from the start of that file."""
+    colour: tuple[int, int] = (0, 0)
+    """The H.273 codes of the primaries and transfer function of `image`, or 0 for none."""
     scaled_to: tuple[int, int] | None = None
     """The (width, height) of the recording, if this picture has another."""
     packets: "list[TimedPacket]" = field(default_factory=list, repr=False)
@@ -54,25 +56,12 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         """The (width, height) of `image`."""
-        if self.scaled_to:
-            return self.scaled_to
-        if isinstance(self.picture, np.ndarray):
-            return self.picture.shape[1], self.picture.shape[0]
-        return self.picture.size
+        return self.scaled_to or (self.picture.shape[1], self.picture.shape[0])
 
     @property
     def is_8_bit(self) -> bool:
         """Whether `image` is (H, W, 3) `uint8`."""
-        if isinstance(self.picture, np.ndarray):
-            return self.picture.dtype == np.uint8
-        return not self.picture.is_deep_grey
-
-    @property
-    def colour(self) -> tuple[int, int]:
-        """The H.273 codes of the primaries and transfer function of `image`, or 0 for none."""
-        if isinstance(self.picture, np.ndarray):
-            return 0, 0
-        return self.picture.raw.color_primaries, self.picture.raw.color_trc
+        return bool(self.picture.dtype == np.uint8)
 
     def reduced(self, factor: int) -> Array:
         """An 8-bit `image` averaged over cells of `factor` x `factor` pixels."""

@@ -1,4 +1,4 @@
-"""Image files: their capture times, and reading and writing one."""
+"""Single images: reading and writing a file, its capture time, and conversion for display."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -8,11 +8,22 @@ import cv2
 import numpy as np
 
 from ..contract.atomic import write_whole
+from ..contract.conversion import Converter
 from ..contract.errors import InputError
 from ..contract.inputs import MAX_PIXELS
 from ..kernels.arrays import Array
 from .files import JPEG_SUFFIXES
 from .tags import tagged
+
+
+class EightBit:
+    """Converts the images of one recording to 8-bit BGR, with a steady range for deeper ones."""
+
+    _converter: Converter | None = None
+
+    def __call__(self, image: Array) -> Array:
+        self._converter = self._converter or Converter(image.shape, image.dtype.name)
+        return self._converter.convert(image, None, may_widen=True)[0]
 
 
 def capture_time(path: Path) -> datetime | None:

@@ -18,9 +18,9 @@ from ..passwords import hide_passwords
 from .files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, in_natural_order
 from .folders import footage_in, one_sequence, warn_left_out
 from .live import LiveSource, LocalCamera
-from .sequences import ArraySource, ImageSequence
+from .sequences import ImageSequence
 from .source import Playlist, Source, Span
-from .stacks import open_stack
+from .stacks import open_frames, open_stack
 
 Input: TypeAlias = str | int | os.PathLike[str] | Array
 
@@ -51,7 +51,7 @@ def read(
     listed: Any = [inputs] if isinstance(inputs, str | int | os.PathLike) else inputs
     listed = list(listed) if isinstance(listed, Iterator) else listed
     if isinstance(listed, np.ndarray) or any(isinstance(item, np.ndarray) for item in listed):
-        return ArraySource(listed, span, fps)
+        return open_frames(listed, span, fps)
     names = [str(item) if isinstance(item, int) else os.fspath(item) for item in listed]
     if not names or not all(names):
         raise InputError("name an input: a video, a folder of images, a camera's index or a URL")
@@ -144,11 +144,11 @@ def _open_device(name: str, span: Span, fps: float | None, live: bool | None) ->
         return LiveSource(connect(), connect, span)
     from .ffmpeg.decoding import Decoder
 
-    decoder = Decoder(name, name)
+    decoder = Decoder(name)
     # Cameras give the names .mjpg and .mjpeg to their streams.
     suffix = PurePosixPath(name.partition("?")[0]).suffix.lower()
     is_a_file_name = name.startswith("http") and suffix in VIDEO_SUFFIXES and "mj" not in suffix
     if decoder.is_a_file(is_a_file_name) if live is None else not live:
         decoder.close()  # A file on a server waits for us, so none of its frames is dropped.
         return _open_video(name, span, fps)
-    return LiveSource(decoder, partial(Decoder, name, name), span)
+    return LiveSource(decoder, partial(Decoder, name), span)

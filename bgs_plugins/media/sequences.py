@@ -3,11 +3,10 @@
 import re
 import threading
 import warnings
-from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from datetime import datetime
 from itertools import groupby
@@ -17,6 +16,7 @@ from typing import Self, TypeAlias
 import cv2
 import numpy as np
 
+from ..contract.conversion import to_bgr
 from ..contract.errors import InputError
 from ..contract.inputs import check_format
 from ..kernels.arrays import Array
@@ -36,22 +36,22 @@ _MAX_GREY_SATURATION, _MIN_GREY_FRACTION = 3, 0.9
 
 PictureReader: TypeAlias = Callable[[int], Array]
 """Gives the picture at an index. Raises `InputError` or `OSError` if it cannot be read."""
+Opener: TypeAlias = Callable[..., AbstractContextManager[PictureReader]]
 
 
 class IndexedSource(Source):
-    """Pictures that are read by their index. A subclass says how."""
+    """Pictures that are read by their index. `opener(*paths)` opens them for one pass."""
 
     has_own_times = False
 
-    def __init__(self, names: list[str], length: int, span: Span, fps: float | None) -> None:
-        self.names, self.length, self.span, self.fps = names, length, span, fps or DEFAULT_FPS
+    def __init__(
+        self, opener: Opener, paths: list[Path], length: int, span: Span, fps: float | None
+    ) -> None:
+        self._opener, self.paths, self.names = opener, paths, [str(paths[0]) if paths else "array"]
+        self.length, self.span, self.fps = length, span, fps or DEFAULT_FPS
         self.duration = length / self.fps
         self._numbers: Sequence[int] = range(1, length + 1)
         self.times: Array = np.arange(length) / self.fps
-
-    @abstractmethod
-    def _open(self) -> AbstractContextManager[PictureReader]:
-        """Open the input for one pass."""
 
     def _origin(self, index: int) -> tuple[str | None, float]:
         """The picture's file, and its time in that file."""
@@ -59,7 +59,7 @@ class IndexedSource(Source):
 
     def _all_frames(self, start: float, stop: threading.Event) -> Frames:
         first_kind = None
-        with self._open() as read:
+        with self._opener(*self.paths) as read:
             for index in range(max(bisect_right(self.times, start) - 1, 0), self.length):
                 try:
                     image = read(index)
@@ -78,7 +78,7 @@ class IndexedSource(Source):
 
     def _sample(self, count: int, span: Span) -> Iterator[Frame]:
         first, end = (bisect_left(self.times, time) for time in (span.start, span.end))
-        with self._open() as read:
+        with self._opener(*self.paths) as read:
             for offset in even_indices(end - first, count):
                 with suppress(InputError, OSError):
                     yield self._frame(first + offset, read(first + offset))
@@ -86,10 +86,7 @@ class IndexedSource(Source):
     def _frame(self, index: int, image: Array) -> Frame:
         check_format(image.shape, image.dtype)
         image = np.ascontiguousarray(image, image.dtype.newbyteorder("="))  # As OpenCV assumes.
-        if image.dtype == np.uint8 and image.shape[2:] != (3,):
-            image = cv2.cvtColor(
-                image, cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
-            )
+        image = to_bgr(image) if image.dtype == np.uint8 else image
         time, *later = self.times[index : index + 2].tolist()
         duration = later[0] - time if later else 1 / self.fps
         duration = min(duration, _PHOTO_SECONDS) if self.is_photos else duration
@@ -104,13 +101,14 @@ class ImageSequence(IndexedSource):
         dates = [] if fps else _capture_times(paths)
         has_camera_names = any(_CAMERA_NAME.match(path.stem) for path in paths)
         self.is_photos = not fps and (bool(dates) or has_camera_names)
-        super().__init__(names, len(paths), span, 1 / _PHOTO_SECONDS if self.is_photos else fps)
+        fps = 1 / _PHOTO_SECONDS if self.is_photos else fps
+        super().__init__(_open_images, paths, len(paths), span, fps)
         if len(set(dates)) > 1:  # A clock that stands still orders nothing.
             order = sorted(range(len(paths)), key=dates.__getitem__)
-            paths, dates = [paths[index] for index in order], sorted(dates)
+            self.paths, dates = [paths[index] for index in order], sorted(dates)
             self.began, self.times = dates[0], _seconds_from_first(dates)
             self.duration = self.times[-1] + _PHOTO_SECONDS
-        self.paths, self._numbers = paths, next(iter(numberings(paths)), self._numbers)
+        self.names, self._numbers = names, next(iter(numberings(self.paths)), self._numbers)
 
     def recordings(self) -> list[Source]:
         """Photos in colour, in infrared and from each place of the camera share no background."""
@@ -133,36 +131,19 @@ class ImageSequence(IndexedSource):
         part.times = self.times[indices]
         return part
 
-    def _open(self) -> AbstractContextManager[PictureReader]:
-        return nullcontext(self._read)
-
-    def _read(self, index: int) -> Array:
-        if (path := self.paths[index]).suffix.lower() not in TIFF_SUFFIXES:
-            return read_image(path)
-        with TiffPictures(path) as read:
-            return read(0)
-
     def _origin(self, index: int) -> tuple[str | None, float]:
         return str(self.paths[index]), 0.0
 
 
-class ArraySource(IndexedSource):
-    """Frames in memory: an (N, H, W) or (N, H, W, 3) array, or a list of images."""
+@contextmanager
+def _open_images(*paths: Path) -> Iterator[PictureReader]:
+    def read(index: int) -> Array:
+        if (path := paths[index]).suffix.lower() not in TIFF_SUFFIXES:
+            return read_image(path)
+        with TiffPictures(path) as read_page:
+            return read_page(0)
 
-    def __init__(self, frames: Sequence[Array] | Array, span: Span, fps: float | None) -> None:
-        if isinstance(frames, np.ndarray):
-            check_stack(frames.shape, "the array")
-        super().__init__(["array"], len(frames), span, fps)
-        self._frames = frames
-
-    def _open(self) -> AbstractContextManager[PictureReader]:
-        return nullcontext(lambda index: np.array(self._frames[index]))
-
-
-def check_stack(shape: tuple[int, ...], name: str) -> None:
-    """Raise an error unless `shape` is that of several frames, and not of one colour image."""
-    if len(shape) not in (3, 4) or not shape[0] or shape[2] <= 4 or shape[3:] > (4,):
-        raise InputError(f"{name} must have the shape (N, H, W) or (N, H, W, 3), not {shape}")
+    yield read
 
 
 def _glance(path: Path) -> tuple[bool, Array]:

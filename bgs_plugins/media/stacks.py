@@ -1,7 +1,8 @@
-"""Files that hold many pictures but are no video: .npy, TIFF stacks, animated PNG and WebP."""
+"""Many pictures in one place that are no video: arrays, TIFF stacks, animated PNG and WebP."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,41 +11,44 @@ import numpy as np
 from ..contract.errors import InputError
 from ..kernels.arrays import Array
 from .files import DEFAULT_FPS, TIFF_SUFFIXES
-from .sequences import IndexedSource, PictureReader, check_stack
+from .sequences import IndexedSource, PictureReader
 from .source import Source, Span
 from .tiff import TiffPictures
 
 _PILLOW_ERRORS = OSError, EOFError, SyntaxError, ValueError
-_Opener = Callable[[Path], AbstractContextManager[PictureReader]]
 
 
-class Stack(IndexedSource):
-    """The pictures of one file."""
-
-    def __init__(self, path: Path, opener: _Opener, length: int, span: Span, fps: float | None):
-        super().__init__([str(path)], length, span, fps)
-        self.paths, self._opener = [path], opener
-
-    def _open(self) -> AbstractContextManager[PictureReader]:
-        return self._opener(self.paths[0])
+def open_frames(frames: Sequence[Array] | Array, span: Span, fps: float | None) -> Source:
+    """The source for an (N, H, W) or (N, H, W, 3) array in memory, or a list of images."""
+    if isinstance(frames, np.ndarray):
+        _check_shape(frames.shape, "the array")
+    opener = partial(nullcontext, lambda index: np.array(frames[index]))
+    return IndexedSource(opener, [], len(frames), span, fps)
 
 
 def open_stack(path: Path, span: Span, fps: float | None) -> Source | None:
     """The source for a file of several pictures, or `None` for a single image."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        check_stack(shape := _mapped(path).shape, str(path))
-        return Stack(path, _open_array, shape[0], span, fps)
+        _check_shape(shape := _mapped(path).shape, str(path))
+        return IndexedSource(_open_array, [path], shape[0], span, fps)
     if suffix in TIFF_SUFFIXES:
         with TiffPictures(path) as file:
             file.warn_if_cut_short()
-            if len(file.frames) > 1:
-                return Stack(path, TiffPictures, len(file.frames), span, fps or file.rate())
+            if (length := len(file.frames)) > 1:
+                return IndexedSource(TiffPictures, [path], length, span, fps or file.rate())
     if suffix in (".png", ".webp") and (length := len(durations := _frame_durations(path))) > 1:
-        animation = Stack(path, _open_animation, length, span, fps or length / sum(durations))
+        rate = fps or length / sum(durations)
+        animation = IndexedSource(_open_animation, [path], length, span, rate)
         animation.times = animation.times if fps else np.cumsum([0, *durations[:-1]])
         return animation
     return None
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    """Raise an error unless `shape` is that of several frames, and not of one colour image."""
+    if len(shape) not in (3, 4) or not shape[0] or shape[2] <= 4 or shape[3:] > (4,):
+        raise InputError(f"{name} must have the shape (N, H, W) or (N, H, W, 3), not {shape}")
 
 
 def _mapped(path: Path) -> Array:

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...contract.masks import checked_mask
 from ...media.frame import Frame
+from ...media.images import EightBit
 from ...media.reader import read
 from ...motion.detection import Detector
 from ...motion.events import EventFinder, EventRules, Omissions
-from ...motion.outputs.overlay import Painter
 from ...registry import is_installed
 from ...spec import Spec, parse_sweep
 from ...synthetic.catalogue.hard import ABSORB_AFTER, HARD_SCENES
@@ -36,7 +36,7 @@ def chosen_specs(
 def read_backdrop(path: str | os.PathLike[str], seed: int = 1) -> Backdrop:
     """A photo, or the first 100 frames of a video or image folder, which must show no object."""
     frames = (frame.image for frame in islice(read(path), _FOOTAGE_FRAMES))
-    return Backdrop.of(map(Painter().plain, frames), seed)
+    return Backdrop.of(map(EightBit(), frames), seed)
 
 
 @dataclass

@@ -10,10 +10,10 @@ from itertools import count, islice
 import cv2
 import numpy as np
 
-from ...contract.conversion import Converter
 from ...contract.errors import InputError
 from ...contract.inputs import check_format
 from ...kernels.arrays import Array, Image
+from ...media.images import EightBit
 from ...media.source import Source
 from ...synthetic import effects
 from ...synthetic.catalogue.scene import Backdrop, Scene
@@ -80,12 +80,9 @@ class Footage:
             backdrop = Backdrop.drawn()
             layers = [wind(backdrop, 0.5), *traffic(backdrop, 1, self.frames)]
             yield from (image for image, _ in Scene(backdrop, self.frames, layers))
-            return
-        converter = None
-        with closing(iter(self.source)) as frames:
-            for frame in islice(frames, self.frames):
-                converter = converter or Converter(frame.image.shape, frame.image.dtype.name)
-                yield converter.convert(frame.image, None, may_widen=True)[0]
+        else:
+            with closing(iter(self.source)) as frames:
+                yield from map(EightBit(), (frame.image for frame in islice(frames, self.frames)))
 
 
 def _panned(image: Image, index: int) -> Image:

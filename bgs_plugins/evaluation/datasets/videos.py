@@ -12,7 +12,7 @@ from .images import DatasetError
 
 def count_frames(path: Path) -> int:
     """Decode to count, since a header may be out by one, and so then would every pair be."""
-    with closing(Decoder(str(path), str(path))) as decoder, warnings.catch_warnings():
+    with closing(Decoder(path)) as decoder, warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         try:
             return sum(1 for _ in decoder.frames())
@@ -22,7 +22,7 @@ def count_frames(path: Path) -> int:
 
 def video_frames(path: Path, first: int, numbers: Iterable[int]) -> Iterator[tuple[int, Array]]:
     """The frames with these rising `numbers`, where the video's first frame has number `first`."""
-    with closing(Decoder(str(path), str(path))) as decoder:
+    with closing(Decoder(path)) as decoder:
         numbered = enumerate(decoder.frames(), first)
         for wanted in numbers:
             frame = next((frame for number, frame in numbered if number == wanted), None)

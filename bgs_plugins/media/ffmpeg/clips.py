@@ -1,15 +1,14 @@
 """Cutting clips, with their sound, while the frames go by. A clip holds only what it shows."""
 
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import av
 
-from ...kernels.arrays import Array
 from ..frame import Frame
+from ..images import EightBit
 from ..source import Source
 from ..tags import TAG
 from .copying import MAX_SOUND_LEAD, SoundCopy, VideoCopy
@@ -24,15 +23,9 @@ _MAX_LEAD_IN = 2.0  # Seconds by which a clip may start early, so that it can be
 class Clip:
     """One file, which begins at `start` seconds in the recording."""
 
-    def __init__(
-        self,
-        file: VideoCopy | VideoWriter,
-        start: float,
-        frames: list[Frame],
-        to_8_bit: Callable[[Array], Array],
-    ) -> None:
+    def __init__(self, file: VideoCopy | VideoWriter, start: float, frames: list[Frame]) -> None:
         self.path, self.start = file.path, round(start, 6)
-        self._file, self._earlier, self._to_8_bit = file, frames, to_8_bit
+        self._file, self._earlier, self._to_8_bit = file, frames, EightBit()
         self._sound: SoundCopy | None = None
         file.container.metadata["comment"] = TAG
         if (tracks := frames[-1].tracks) and tracks.sound:
@@ -69,8 +62,8 @@ class Clip:
 class ClipBuffer:
     """The frames and packets of the last `seconds`, in which a clip can begin."""
 
-    def __init__(self, source: Source, seconds: float, to_8_bit: Callable[[Array], Array]) -> None:
-        self._source, self._seconds, self._to_8_bit = source, seconds, to_8_bit
+    def __init__(self, source: Source, seconds: float) -> None:
+        self._source, self._seconds = source, seconds
         self._frames: deque[Frame] = deque()
         self._packets: deque[TimedPacket] = deque()
 
@@ -95,7 +88,7 @@ class ClipBuffer:
             stream = key.tracks.video if self._source.has_one_encoding else None
             if is_near and stream and is_idr(key.packet, stream):
                 frames[0].packets = video[index:] + sound
-                return Clip(VideoCopy(path, stream, key.time), key.time, frames, self._to_8_bit)
+                return Clip(VideoCopy(path, stream, key.time), key.time, frames)
         first, fps = frames[0], self._source.fps
         file = VideoWriter(
             path, fps, pixel_aspect=first.pixel_aspect, colour=first.colour, fast=True
@@ -104,7 +97,7 @@ class ClipBuffer:
         if raw := _encodable(first):
             codec.colorspace = raw.colorspace
         first.packets = sound
-        return Clip(file, start, frames, self._to_8_bit)
+        return Clip(file, start, frames)
 
 
 def _encodable(frame: Frame) -> av.VideoFrame | None:

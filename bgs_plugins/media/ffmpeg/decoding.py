@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain, pairwise
+from pathlib import Path
 
 import av
 import cv2
@@ -24,8 +25,8 @@ _BROWSER_FORMATS = {"h264", "vp9"}, {"yuv420p", "yuvj420p"}  # Codecs, and pixel
 class Decoder(Demuxer):
     """The frames of a file or URL. Damage ends or interrupts them with a warning."""
 
-    def __init__(self, address: str, name: str, fps: float | None = None) -> None:
-        super().__init__(address, name, fps)
+    def __init__(self, location: Path | str, fps: float | None = None) -> None:
+        super().__init__(location, fps)
         codec = self._codec = self.video.codec_context
         codec.thread_type, codec.thread_count = "AUTO", min(cv2.getNumThreads(), _MAX_THREADS)
         codecs, pixel_formats = _BROWSER_FORMATS
@@ -83,7 +84,8 @@ class Decoder(Demuxer):
         aspect = Fraction(self.video.sample_aspect_ratio or 1) ** (1 - 2 * orientation.transpose)
         duration = (picture.duration * self.tick if self.has_display_times else 0) or 1 / self.fps
         decoded = DecodedPicture(picture, orientation, self.name)
-        return Frame(number, time, duration, decoded, aspect, self.name, round(time, 6))
+        colour = picture.color_primaries, picture.color_trc
+        return Frame(number, time, duration, decoded, aspect, self.name, round(time, 6), colour)
 
     def _skip(self, packets: Iterator[Packet], start: float) -> tuple[int, list[Packet]]:
         """Pass over packets without decoding them. Return their frames, and the packets since.

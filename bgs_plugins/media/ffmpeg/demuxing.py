@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import av
@@ -15,9 +16,9 @@ from ..files import DEFAULT_FPS
 from .damage import DamageLog
 from .packets import Packet, TimestampRepair
 
-# UDP loses packets, and the smears that follow would be taken for motion.
-_NETWORK = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 _READ_PAST_DAMAGE = {"resync_size": str(2**31 - 1)}  # By default, MPEG-TS ends at 64 kB of it.
+# UDP loses packets, and the smears that follow would be taken for motion.
+_NETWORK = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", **_READ_PAST_DAMAGE}
 # PyAV 18, the last for Python 3.11, needs this for titles that are not UTF-8. 19 lacks the option.
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -41,9 +42,12 @@ class Demuxer:
 
     container: InputContainer
 
-    def __init__(self, address: str, name: str, fps: float | None = None) -> None:
-        self.name = public_address(name) if "://" in name else name
-        options = _READ_PAST_DAMAGE | (_NETWORK if "://" in address else {})
+    def __init__(self, location: Path | str, fps: float | None = None) -> None:
+        if isinstance(location, Path):
+            # FFmpeg would take the start of a relative name such as 12:00:00.mp4 for a protocol.
+            address, self.name, options = str(location.absolute()), str(location), _READ_PAST_DAMAGE
+        else:
+            address, self.name, options = location, public_address(location), _NETWORK
         video = self._open(address, options, _TIMEOUT)
         if not video.codec_context.width or video.guessed_rate == _CLOCK_RATE:
             # Without parameter sets in its header, a stream describes itself only at a key frame.

@@ -50,15 +50,16 @@ class DecodedPicture:
     file: str
 
     @property
-    def size(self) -> tuple[int, int]:
-        """The upright (width, height)."""
+    def shape(self) -> tuple[int, int]:
+        """The upright (H, W)."""
         width, height = self.raw.width, self.raw.height
-        return (height, width) if self.orientation.transpose else (width, height)
+        return (width, height) if self.orientation.transpose else (height, width)
 
     @property
-    def is_deep_grey(self) -> bool:
-        """Whether it is grey with more than 8 bits, as from a thermal camera."""
-        return self.raw.format.name.startswith("gray") and self.raw.format.components[0].bits > 8
+    def dtype(self) -> type:
+        """`uint16` for grey with more than 8 bits, as from a thermal camera, and else `uint8`."""
+        is_deep = self.raw.format.name.startswith("gray") and self.raw.format.components[0].bits > 8
+        return np.uint16 if is_deep else np.uint8
 
     @property
     def is_encodable(self) -> bool:
@@ -69,8 +70,8 @@ class DecodedPicture:
 
     def full(self) -> Array:
         """(H, W, 3) BGR `uint8`, or (H, W) `uint16` for grey video of more than 8 bits."""
-        pixels = self._converted(self.raw, "gray16le" if self.is_deep_grey else "bgr24", "full")
-        return self.orientation.apply(pixels)
+        layout = "bgr24" if self.dtype is np.uint8 else "gray16le"
+        return self.orientation.apply(self._converted(self.raw, layout, "full"))
 
     def halved(self) -> Array | None:
         """BGR averaged over cells of 2 x 2 pixels, without a full-size conversion.

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class VideoFile(Source):
     """One video, on disk or on a server."""
 
     def __init__(self, location: Path | str, span: Span, fps: float | None = None) -> None:
-        self._location, self.span, self._given_fps = location, span, fps
+        self._open, self.span = partial(Decoder, location, fps), span
         self.paths = [location] if isinstance(location, Path) else []
         with closing(self._open()) as decoder:
             self.names, self.fps, self.duration = [decoder.name], decoder.fps, decoder.duration
@@ -84,12 +85,6 @@ class VideoFile(Source):
             within = (f for f in takewhile(lambda f: f.time < span.end, frames) if f.time in span)
             indices = set(even_indices(length, count))
             yield from (frame for index, frame in enumerate(within) if index in indices)
-
-    def _open(self) -> Decoder:
-        place = self._location
-        # FFmpeg would take the start of a relative name such as 12:00:00.mp4 for a protocol.
-        address = str(place.absolute()) if isinstance(place, Path) else place
-        return Decoder(address, str(place), self._given_fps)
 
 
 def _date_in(text: str) -> datetime | None:

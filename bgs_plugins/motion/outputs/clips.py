@@ -8,14 +8,13 @@ from ...media.frame import Frame
 from ...media.source import Source
 from ..events import Event
 from .destinations import unfinished
-from .overlay import Painter
 
 
 class Clips:
     """A clip for each open event."""
 
     def __init__(self, folder: Path, source: Source, padding: float) -> None:
-        self._folder, self._buffer = folder, ClipBuffer(source, padding, Painter().plain)
+        self._folder, self._buffer = folder, ClipBuffer(source, padding)
         self._clips: dict[int, Clip] = {}  # By the event's `id`.
 
     def add(self, frame: Frame, events: list[Event]) -> None:

@@ -63,7 +63,7 @@ def _browser_can_show(path: Path) -> bool:
     if path.suffix.lower() in _WEB_VIDEOS:
         from ...media.ffmpeg.demuxing import Demuxer  # Only video should wait for FFmpeg to load.
 
-        with suppress(InputError), closing(Demuxer(str(path.absolute()), path.name)) as file:
+        with suppress(InputError), closing(Demuxer(path)) as file:
             codec = file.video.codec_context
             return codec.codec.canonical_name in _WEB_CODECS and codec.pix_fmt in _WEB_PIXELS
     return path.suffix.lower() in _WEB_IMAGES

@@ -24,7 +24,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 def cut(source, start, end, name="clip.mp4"):
     """A clip that is opened half a second after its start."""
-    buffer, clip = ClipBuffer(source, 0.5, np.asarray), None
+    buffer, clip = ClipBuffer(source, 0.5), None
     for frame in source:
         buffer.add(frame)
         if frame.time >= start + 0.45:
@@ -104,7 +104,7 @@ def test_a_clip_holds_only_what_it_shows(suffix, x264, read_from, start, first):
 
 def test_a_copy_without_further_idr_frames_plays_if_it_is_never_closed():
     source = read(make_video("a.mp4", VISIT, **{"x264-params": REFRESH}))
-    buffer, clip = ClipBuffer(source, 0, np.asarray), None
+    buffer, clip = ClipBuffer(source, 0), None
     for frame in source:
         buffer.add(frame)
         clip = clip or buffer.open_clip(Path("clip.mp4"), 0)
