@@ -71,18 +71,13 @@ class PortableMethod:
     def name(self) -> str:
         return self.spec.label
 
-    def install(self) -> None:
-        """Make the method's name known in this process."""
-        if self.spec.name in registry.registered():
-            return
-        if self.plugin:
-            self.plugin.load()
-        elif self.pickled:
-            registry.register(self.spec.name, pickle.loads(self.pickled))
-
     def create(self) -> Any:
-        """Build the subtractor."""
-        self.install()
+        """Build the subtractor, after registering its method if this process lacks it."""
+        if self.spec.name not in registry.registered():
+            if self.plugin:
+                self.plugin.load()
+            elif self.pickled:
+                registry.register(self.spec.name, pickle.loads(self.pickled))
         subtractor = self.spec.create()
         if not callable(getattr(subtractor, "apply", None)):
             raise InputError(f"{self.name} gives a {type(subtractor).__name__}, which has no apply")

@@ -4,7 +4,7 @@ import ast
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -72,6 +72,14 @@ def parse_sweep(text: str) -> list[Spec]:
         parameters = dict(zip(grid, values, strict=True))
         swept = {key: value for key, value in parameters.items() if len(grid[key]) > 1}
         specs.append(Spec(name, parameters, label and str(Spec(label, swept))))
+    return specs
+
+
+def checked_specs(texts: Iterable[str]) -> list[Spec]:
+    """All that `texts` stand for. Each is built once, so that a mistake shows before any work."""
+    specs = [spec for text in texts for spec in parse_sweep(text)]
+    for spec in specs:
+        spec.create()
     return specs
 
 

@@ -70,7 +70,7 @@ def bench(
     from ..evaluation.report import formats
     from ..media.reader import read
     from ..registry import OWN_METHODS
-    from ..spec import parse_sweep
+    from ..spec import checked_specs
 
     if out and out.suffix.lower() not in (".csv", ".md"):
         raise InputError(f"--out must end in .csv or .md, not {out.name!r}")
@@ -81,11 +81,9 @@ def bench(
     # As an absolute path, a name cannot be taken for a camera, which could not be played again.
     footage = Footage(read(video.absolute()) if video else None, frames)
     sizes = [parse_size(text) for text in size] if size else [footage.own_size()]
-    specs = [spec for text in method or OWN_METHODS for spec in parse_sweep(text)]
+    specs = checked_specs(method or OWN_METHODS)
     conditions = benchmark.conditions(sizes, layout, output, threads, streams, camera)
     plan = benchmark.Benchmark(specs, footage, conditions, cpu_time, memory, save_load, start_up)
-    for spec in specs:
-        spec.create()  # A mistake shows before anything is printed.
 
     console = wide_console()
     name = formats.printable(str(video or "A generated street"))

@@ -16,11 +16,9 @@ def compile_methods(
     """Compile the methods for this processor now, as when building a container image."""
     from ..compiling import compile_kernels, own_specs
     from ..kernels.cache import writable_folder
-    from ..spec import parse_sweep
+    from ..spec import checked_specs
 
-    specs = [spec for text in method or () for spec in parse_sweep(text)] or own_specs()
-    for spec in specs:
-        spec.create()  # A mistake in the last must not wait for the first to finish.
+    specs = checked_specs(method) if method else own_specs()
     folder = writable_folder()
     with progress("Compiling", len(specs), unit="methods") as bar:
         for spec in specs:

@@ -37,8 +37,6 @@ def scenes(
 
     backdrops = [Backdrop.drawn(seed), *(read_backdrop(path, seed) for path in backdrop or ())]
     specs = chosen_specs(method)
-    for spec in specs:
-        spec.create()  # A mistake in the last must not wait for the first to finish.
     runners = {spec.label: [SceneRunner(spec.create, one) for one in backdrops] for spec in specs}
     with announcing_compilation(), progress("Playing", unit="rows") as bar:
         heading, *rows = (street_table if street else hard_table)(runners, bar)

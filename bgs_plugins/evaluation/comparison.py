@@ -14,7 +14,7 @@ from ..contract.errors import InputError
 from ..processes.isolation import Failure
 from ..processes.pool import DEFAULT_TIMEOUT, Progress, WorkerPool
 from .datasets import find_sequences
-from .datasets.images import DatasetError
+from .datasets.files import DatasetError
 from .jobs import planning
 from .jobs.job import Finished, Job, check_sequences, inputs_digest
 from .jobs.output_folder import OutputFolder
@@ -68,10 +68,7 @@ def compare(
         chosen = planning.chosen_methods(texts, plugin_paths, pool)
         names = [method.name for method in chosen]
         planning.check_plan(names + [folder.name for folder in folders], noises, sequences)
-        try:
-            pool.call(partial(check_sequences, sequences, noises))
-        except Failure as failure:
-            raise InputError(f"reading {dataset} failed: {failure.args[0]}") from None
+        pool.require(partial(check_sequences, sequences, noises), f"reading {dataset} failed")
 
         planned, failures = planning.method_jobs(chosen, noises, sequences, two_pass, pool)
         one_pass = {job.candidate.name for job in planned if not job.two_pass} - set(failures)
@@ -158,10 +155,8 @@ def _run(
     for index, job in enumerate(jobs):
         if job.candidate.name in failures:
             record(index, failures[job.candidate.name])
-        elif output and (saved := output.load(keys[index], job)):
+        elif output and (saved := output.resume(keys[index], job)):
             record(index, saved, was_saved=True)
-        elif output:
-            output.prepare(job)
     waiting = {index: job for index, job in enumerate(jobs) if index not in cells}
     lengths = {index: len(job.numbers) for index, job in waiting.items()}
     for index, result in pool.run(waiting, lengths, progress, DatasetError):

@@ -79,6 +79,13 @@ class WorkerPool(ExitStack):
             else:
                 child.close()
 
+    def require(self, task: Callable[[], Result], problem: str) -> Result:
+        """Run a task without which the work cannot go on. `problem` begins the error's message."""
+        try:
+            return self.call(task)
+        except Failure as failure:
+            raise InputError(f"{problem}: {failure.args[0]}") from None
+
     def run(
         self,
         tasks: Mapping[Key, Callable[[], Result]],

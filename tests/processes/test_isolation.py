@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from bgs_plugins import InputError
-from bgs_plugins.evaluation.datasets.images import read_frame
+from bgs_plugins.evaluation.datasets.files import read_frame
 from bgs_plugins.plugins import PluginFile
 from bgs_plugins.processes.isolation import Failure
 from bgs_plugins.processes.pool import WorkerPool

@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import cv2
@@ -17,7 +18,7 @@ import numpy as np
 from ... import registry
 from ...contract.errors import InputError
 from ...kernels.arrays import Image
-from ...processes.isolation import Failure, step
+from ...processes.isolation import step
 from ...processes.pool import WorkerPool
 from ...spec import Spec
 from ...subtractor import Subtractor
@@ -51,10 +52,8 @@ def peak_memory_mb(
     with tempfile.TemporaryDirectory(prefix="bgs-") as folder:
         # Sent with the task, the images would raise the process's peak before it is measured.
         np.save(file := Path(folder, "images.npy"), list(islice(images, _MEMORY_IMAGES)))
-        try:
-            return pool.call(partial(_growth, run.spec, replace(condition, streams=1), file))
-        except Failure as failure:
-            raise InputError(f"measuring {run.spec}'s memory: {failure.args[0]}") from None
+        task = partial(_growth, run.spec, replace(condition, streams=1), file)
+        return pool.require(task, f"measuring {run.spec}'s memory")
 
 
 def _growth(spec: Spec | None, condition: Condition, file: Path) -> float | None:
@@ -74,10 +73,10 @@ def save_and_load(subtractor: Any, cpu_time: bool) -> dict[str, float | None]:
     if not isinstance(subtractor, Subtractor):
         return dict.fromkeys(("save_ms", "load_ms", "file_mb"))
     with tempfile.TemporaryDirectory(prefix="bgs-") as folder:
-        file = Path(folder, "model.npz")
+        file, now = Path(folder, "model.npz"), clock(cpu_time)
         return {
-            "save_ms": 1000 * _seconds(clock(cpu_time), lambda: subtractor.save(file)),
-            "load_ms": 1000 * _seconds(clock(cpu_time), lambda: registry.load(file)),
+            "save_ms": 1000 * timeit(lambda: subtractor.save(file), timer=now, number=1),
+            "load_ms": 1000 * timeit(lambda: registry.load(file), timer=now, number=1),
             "file_mb": file.stat().st_size / 1e6,
         }
 
@@ -98,18 +97,11 @@ def help_seconds(cpu_time: bool) -> float:
 
 
 def _python_seconds(arguments: tuple[str, ...], cpu_time: bool, **environment: str) -> float:
-    def run() -> None:
-        command = [sys.executable, "-P", "-c", *arguments]
-        done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-        if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[2]
-            raise InputError(f"start-up cannot be timed in a fresh Python: {reason}")
-
     # The third and fourth of `os.times` are the children's processor time.
-    return _seconds((lambda: sum(os.times()[2:4])) if cpu_time else clock(False), run)
-
-
-def _seconds(now: Callable[[], float], task: Callable[[], object]) -> float:
-    start = now()
-    task()
+    now = (lambda: sum(os.times()[2:4])) if cpu_time else clock(False)
+    command, start = [sys.executable, "-P", "-c", *arguments], now()
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        reason = done.stderr.strip().rpartition("\n")[2]
+        raise InputError(f"start-up cannot be timed in a fresh Python: {reason}")
     return now() - start

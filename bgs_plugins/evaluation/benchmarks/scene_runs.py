@@ -15,7 +15,7 @@ from ...media.reader import read
 from ...motion.detection import Detector
 from ...motion.events import EventFinder, EventRules, Omissions
 from ...registry import is_installed
-from ...spec import Spec, parse_sweep
+from ...spec import Spec, checked_specs
 from ...synthetic.catalogue.hard import ABSORB_AFTER, HARD_SCENES
 from ...synthetic.catalogue.scene import Backdrop, Scene
 from ...synthetic.catalogue.street import STREET_SCENES
@@ -29,8 +29,7 @@ def chosen_specs(
     texts: Iterable[str] | None, ours: Iterable[str] = ("robust", "sda", "stshbm")
 ) -> list[Spec]:
     """The methods that `texts` name, or else `ours` and those of OpenCV's that are installed."""
-    defaults = filter(is_installed, [*ours, "mog2", "knn", "gsoc"])
-    return [spec for text in texts or defaults for spec in parse_sweep(text)]
+    return checked_specs(texts or filter(is_installed, [*ours, "mog2", "knn", "gsoc"]))
 
 
 def read_backdrop(path: str | os.PathLike[str], seed: int = 1) -> Backdrop:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...kernels.arrays import Array
-from .images import DatasetError
+from .files import DatasetError
 
 _MAX_VALUE = 1e9
 _THOUSANDS = re.compile(r";\"?[1-9]\.\d{3}\b")  # Among semicolons, 1.006 may be 1006.

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .boxes import read_boxes
-from .folders import entries, is_video, numbered
-from .images import DatasetError
+from .files import DatasetError, count_frames, entries, is_video, numbered
 from .layouts import FRAME_FOLDER, Location, box_file, frames_in, locate, masks_in
 from .limits import find_region, within_period
 from .sequence import Sequence
@@ -80,8 +79,6 @@ def _is_named_after_its_folder(location: Location) -> bool:
 def _frames(source: Path, masks: dict[int, Path], first: int | None) -> dict[int, Path]:
     if source.is_dir():
         return numbered(frames_in(source), source)
-    from .videos import count_frames
-
     if not (length := count_frames(source)):
         raise DatasetError(f"{source} holds no frames")
     if first is None and 0 not in masks and max(masks) < length:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .folders import entries, holds_images, is_image, is_video
-from .images import DatasetError
+from .files import DatasetError, entries, holds_images, is_image, is_video
 from .limits import is_region_file
 
 FRAME_FOLDER = re.compile(r"(input|frame|image|img)s?|img1", re.I)

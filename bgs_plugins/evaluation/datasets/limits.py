@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .folders import is_image, is_jpeg
-from .images import DatasetError
+from .files import DatasetError, is_image, is_jpeg
 from .masks import read_region
 
 # Windows hides extensions, so people save `temporalROI.txt.txt`. Browsers add ` (1)`.

@@ -13,8 +13,7 @@ from ...contract.masks import as_8_bit
 from ...kernels.arrays import Array, Mask, mask_of
 from ...media.images import read_image
 from ..scoring.metrics import LABELS, UNKNOWN
-from .folders import is_jpeg
-from .images import naming, of_size
+from .files import is_jpeg, naming, of_size
 from .levels import DARK, OPENCV_SHADOW, UNCERTAIN, as_labels, as_result, covered
 
 _GREY_LABELS = (*LABELS, OPENCV_SHADOW, UNCERTAIN)

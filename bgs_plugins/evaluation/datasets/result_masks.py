@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from ...contract.migrations import earlier_mask_folders
-from .folders import entries, holds_images, is_image, numbered
-from .images import DatasetError
+from .files import DatasetError, entries, holds_images, is_image, numbered
 from .sequence import Sequence
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...kernels.arrays import Array, Mask
 from ..scoring.metrics import MOVING, OUTSIDE, UNKNOWN
-from .images import DatasetError, of_size, read_frame
+from .files import DatasetError, of_size, read_frame, video_frames
 from .masks import MaskReader, read_region
 
 _MAX_BOXES_OUTSIDE = 0.1  # Trackers' datasets follow a few objects past the edge of the frame.
@@ -41,8 +41,6 @@ class Sequence:
     def frames(self, numbers: Iterable[int]) -> Iterator[tuple[int, Array]]:
         """The number and the (H, W, 3) image of each of these frames, in rising order."""
         if self.is_video:
-            from .videos import video_frames
-
             first, path = next(iter(self.frame_files.items()))
             yield from video_frames(path, first, numbers)
         else:

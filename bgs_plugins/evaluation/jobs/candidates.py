@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from importlib.util import find_spec
@@ -72,7 +71,7 @@ def build(method: PortableMethod) -> tuple[Any, Identity]:
     return subtractor, Identity(
         {str(key): _plain(value) for key, value in parameters.items()},
         versions,
-        digest(harness.code, file_digests(files), versions),
+        digest(harness.code, list(map(file_digest, files)), versions),
         callable(getattr(subtractor, "initialize", None)),
     )
 
@@ -88,13 +87,10 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:_LENGTH]
 
 
-def file_digests(paths: Iterable[Path]) -> list[str]:
-    """A digest of each file's content. Size and date would miss an edit, and change on copying."""
-    digests = []
-    for path in paths:
-        with path.open("rb", buffering=0) as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH])
-    return digests
+def file_digest(path: Path) -> str:
+    """A digest of the content. Size and date would miss an edit, and change on copying."""
+    with path.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
 
 
 def package_digest() -> str:
@@ -108,7 +104,7 @@ def package_digest() -> str:
         for name in names
         if name.endswith((".py", ".npz", ".onnx", ".tflite")) and name[0] != "."
     }
-    return digest(sorted(file_digests(files)))
+    return digest(sorted(map(file_digest, files)))
 
 
 def _plain(value: Any) -> Any:

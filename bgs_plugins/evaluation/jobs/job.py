@@ -15,11 +15,11 @@ from ...kernels.arrays import Mask, mask_of
 from ...plugins import PortableMethod
 from ...processes.isolation import step
 from ...processes.pool import usable_cores
-from ..datasets.images import naming
+from ..datasets.files import naming
 from ..datasets.sequence import Sequence
 from ..noise import Noise
 from ..scoring.accumulator import Scores
-from .candidates import Identity, SavedMasks, build, digest, file_digests, harness_identity
+from .candidates import Identity, SavedMasks, build, digest, file_digest, harness_identity
 from .playback import score_masks, score_method
 
 
@@ -91,7 +91,7 @@ class Job:
 
 def inputs_digest(sequence: Sequence) -> str:
     """A digest of every file that a sequence's scores depend on."""
-    region = file_digests([sequence.region_file] if sequence.region_file else [])
+    region = sequence.region_file and file_digest(sequence.region_file)
     return digest(_contents(sequence.frame_files), _contents(sequence.ground_truth_files), region)
 
 
@@ -117,4 +117,4 @@ def describe_machine() -> str:
 
 def _contents(files: Mapping[int, Path]) -> tuple[list[int], list[str]]:
     """The frame numbers, and a digest of each file. A video is read only once."""
-    return list(files), file_digests(dict.fromkeys(files.values()))
+    return list(files), list(map(file_digest, dict.fromkeys(files.values())))

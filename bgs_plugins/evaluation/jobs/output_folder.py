@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from ...contract.atomic import write_whole
@@ -13,7 +14,7 @@ from .job import Finished, Job
 
 _JOBS = "saved-jobs"
 _OUTPUTS = ("results.csv", "summary.csv", "tables.md", "tables.tex", "report.html", "masks")
-_MASKS_KEY = ".job"  # Among saved masks: the key of the job that finished writing them.
+_KEY = ".job"  # Among saved masks: the key of the job that finished writing them.
 
 
 class OutputFolder:
@@ -39,36 +40,28 @@ class OutputFolder:
         root = self.folder / "masks" / _file_name(job.candidate.name) / noise_folder(job.noise)
         return root / job.sequence.category / job.sequence.folder_name
 
-    def load(self, key: str, job: Job) -> Finished | None:
-        """The saved result, unless it is missing or damaged, or the job's masks are incomplete."""
-        try:
-            if (masks := job.masks_folder) and (
-                (masks / _MASKS_KEY).read_text() != key
-                or len(list(masks.glob("bin*.png"))) != len(job.numbers)
-            ):
-                return None
-            saved = json.loads((self.folder / f"{_JOBS}/{key}.json").read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None
-        return Finished(scores=saved["scores"], machine=saved["machine"])
-
-    def prepare(self, job: Job) -> None:
-        """Clear the way for a job's masks, so that none from an earlier run mix with them."""
-        if masks := job.masks_folder:
+    def resume(self, key: str, job: Job) -> Finished | None:
+        """The saved result, if it and the job's masks are whole. Otherwise those masks go."""
+        masks = job.masks_folder
+        files = list(masks.glob("bin*.png")) if masks else []
+        with suppress(FileNotFoundError, ValueError):
+            if not masks or ((masks / _KEY).read_text() == key and len(files) == len(job.numbers)):
+                saved = json.loads((self.folder / f"{_JOBS}/{key}.json").read_bytes())
+                return Finished(scores=saved["scores"], machine=saved["machine"])
+        if masks:
             masks.mkdir(parents=True, exist_ok=True)
-            for stale in [masks / _MASKS_KEY, *masks.glob("bin*.png")]:
+            for stale in [masks / _KEY, *files]:
                 stale.unlink(missing_ok=True)
+        return None
 
     def save(self, key: str, job: Job, finished: Finished) -> None:
         """Keep a finished job, unless it is a plug-in's."""
         if is_plugin(job.candidate):
             return
-        about = {"method": job.candidate.name, "sequence": job.sequence.name}
-        self.write(
-            f"{_JOBS}/{key}.json", json.dumps({**about, "noise": str(job.noise), **finished})
-        )
+        about = {"method": job.candidate.name, "sequence": job.sequence.name, "noise": job.noise}
+        self.write(f"{_JOBS}/{key}.json", json.dumps(about | finished, default=str))
         if job.masks_folder:
-            (job.masks_folder / _MASKS_KEY).write_text(key)
+            (job.masks_folder / _KEY).write_text(key)
 
     def write(self, name: str, text: str) -> None:
         """Write a text file into the folder, whole or not at all."""

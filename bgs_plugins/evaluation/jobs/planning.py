@@ -49,10 +49,7 @@ def chosen_methods(
     specs = [spec for text in texts for spec in parse_sweep(text)]
     files_by_name: dict[str, PluginFile] = {}
     for plugin in dict.fromkeys(map(PluginFile.read, plugin_paths)):
-        try:
-            names = pool.call(plugin.load)
-        except Failure as failure:
-            raise InputError(f"cannot load {plugin.path}: {failure.args[0]}") from None
+        names = pool.require(plugin.load, f"cannot load {plugin.path}")
         for name in names:
             if files_by_name.setdefault(name, plugin) != plugin:
                 raise InputError(

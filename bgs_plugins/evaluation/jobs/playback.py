@@ -12,7 +12,7 @@ from ...contract.errors import InputError
 from ...contract.masks import checked_mask
 from ...kernels.arrays import Array, Floats, Mask
 from ...processes.isolation import step
-from ..datasets.images import DatasetError, naming
+from ..datasets.files import DatasetError, naming
 from ..datasets.levels import OPENCV_SHADOW, as_result
 from ..datasets.masks import MaskReader
 from ..datasets.sequence import Sequence
@@ -83,9 +83,7 @@ def score_masks(files: Mapping[int, Path], sequence: Sequence, on_mask: OnMask) 
     """Score the masks that another program wrote, given by frame number."""
     reader = MaskReader(files.values(), sequence.shape)
     with naming(next(iter(files.values())).parent):
-        return _score(
-            zip(files, map(reader.result, files.values()), strict=True), sequence, on_mask
-        )
+        return _score(((n, reader.result(path)) for n, path in files.items()), sequence, on_mask)
 
 
 def _score(

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..datasets.images import DatasetError
+from ..datasets.files import DatasetError
 from ..results import Cell, Comparison, grouped
 from ..scoring.accumulator import as_png
 from .page import COLOURS, PALETTE, example_frames, render

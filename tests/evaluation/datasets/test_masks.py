@@ -5,7 +5,7 @@ from PIL import Image
 from toy_dataset import save, truth
 
 from bgs_plugins import InputError
-from bgs_plugins.evaluation.datasets.images import read_frame
+from bgs_plugins.evaluation.datasets.files import read_frame
 from bgs_plugins.evaluation.datasets.masks import MaskReader
 from bgs_plugins.evaluation.scoring.metrics import count
 
