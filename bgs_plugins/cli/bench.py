@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from .compare import method_option
-from .printing import print_table, wide_console
+from .options import flag, method_option, option
+from .printing import print_table
 from .progress import announcing_compilation, progress, say
 
 
@@ -21,18 +21,11 @@ def bench(
     ] = None,
     method: Annotated[list[str] | None, method_option("all of ours")] = None,
     size: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WxH", help="Scale the frames to this, or to 720p, 1080p, 4k or 8k."),
+        list[str] | None, option("WxH", "Scale the frames to this, or to 720p, 1080p, 4k or 8k.")
     ] = None,
-    frames: Annotated[
-        int, typer.Option(metavar="N", min=8, max=100_000, help="The most frames to use.")
-    ] = 250,
-    threads: Annotated[
-        list[int], typer.Option(metavar="N", min=-1, max=256, help="Threads, or -1 for all.")
-    ] = [1],
-    streams: Annotated[
-        list[int], typer.Option(metavar="N", min=1, max=256, help="Subtractors at once.")
-    ] = [1],
+    frames: Annotated[int, option("N", "The most frames to use.", min=8, max=100_000)] = 250,
+    threads: Annotated[list[int], option("N", "Threads, or -1 for all.", min=-1, max=256)] = [1],
+    streams: Annotated[list[int], option("N", "Subtractors at once.", min=1, max=256)] = [1],
     layout: Annotated[
         list[str], typer.Option(metavar="NAME", help="bgr, grey, bgra, uint16, float32 or strided.")
     ] = ["bgr"],
@@ -44,19 +37,16 @@ def bench(
     ] = ["fixed"],
     memory: Annotated[bool, typer.Option(help="Measure peak memory, in a fresh process.")] = True,
     save_load: Annotated[
-        bool, typer.Option("--save-load", help="Also time saving and loading the model.")
+        bool, flag("--save-load", "Also time saving and loading the model.")
     ] = False,
     start_up: Annotated[
-        bool,
-        typer.Option("--start-up", help="Also time a fresh Python's first masks, and bgs --help."),
+        bool, flag("--start-up", "Also time a fresh Python's first masks, and bgs --help.")
     ] = False,
     cpu_time: Annotated[
-        bool, typer.Option("--cpu-time", help="Count processor time, for a busy machine.")
+        bool, flag("--cpu-time", "Count processor time, for a busy machine.")
     ] = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the figures, as .csv or .md.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite an existing file.")] = False,
+    out: Annotated[Path | None, option("FILE", "Also write the figures, as .csv or .md.")] = None,
+    force: Annotated[bool, flag("--force", "Overwrite an existing file.")] = False,
 ) -> None:
     """Time methods in turn with OpenCV's MOG2.
 
@@ -85,19 +75,18 @@ def bench(
     conditions = benchmark.conditions(sizes, layout, output, threads, streams, camera)
     plan = benchmark.Benchmark(specs, footage, conditions, cpu_time, memory, save_load, start_up)
 
-    console = wide_console()
     name = formats.printable(str(video or "A generated street"))
-    console.print(f"{name}; {describe_machine()}\n")
+    typer.echo(f"{name}; {describe_machine()}\n")
     records, tables = [], []
     with announcing_compilation(), progress("Timing", footage.count * len(conditions)) as bar:
         for table, found in plan.run(bar.advance):
             records += found
             tables.append(table)
             print_table(table)
-            console.print()
-    console.print(tables[-1].note)
+            typer.echo()
+    typer.echo(tables[-1].note)
     if start_up:
-        console.print(f"bgs --help takes {overheads.help_seconds(cpu_time):.2f} s.")
+        typer.echo(f"bgs --help takes {overheads.help_seconds(cpu_time):.2f} s.")
     if out:
         is_csv = out.suffix.lower() == ".csv"
         text = formats.as_csv(records) if is_csv else formats.as_markdown(tables)

@@ -6,17 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .options import flag, method_option, option
 from .printing import print_table
 from .progress import progress, say
 
 if TYPE_CHECKING:
     from ..evaluation.results import Cell
-
-
-def method_option(default: str) -> Any:
-    """The `--method` of a command that takes several."""
-    form = "[label=]name[:key=value,...]. A repeated key is swept. Repeat for more methods."
-    return typer.Option("--method", metavar="SPEC", help=f"{form}  [default: {default}]")
 
 
 Dataset = Annotated[
@@ -28,33 +23,27 @@ Dataset = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    typer.Option(
-        metavar="DIR", help="Write results.csv, tables and report.html here, and resume from here."
-    ),
+    option("DIR", "Write results.csv, tables and report.html here, and resume from here."),
 ]
 Truth = Annotated[
-    Path | None,
-    typer.Option(metavar="PATH", help="The masks or gt.txt, if they are not found by their name."),
+    Path | None, option("PATH", "The masks or gt.txt, if they are not found by their name.")
 ]
 FirstFrame = Annotated[
-    int | None,
-    typer.Option(metavar="N", min=0, help="The number that the labels give a video's first frame."),
+    int | None, option("N", "The number that the labels give a video's first frame.", min=0)
 ]
 NoiseLevels = Annotated[
     list[str] | None,
-    typer.Option(
-        metavar="LEVEL",
-        help="A Gaussian sigma such as 0.1, salt-pepper:0.05 or jpeg:20. Repeat for more levels.  "
+    option(
+        "LEVEL",
+        "A Gaussian sigma such as 0.1, salt-pepper:0.05 or jpeg:20. Repeat for more levels.  "
         "[default: 0]",
     ),
 ]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the noise.")]
+Seed = Annotated[int, option("N", "The seed of the noise.", min=0)]
 ReportFrames = Annotated[
     bool, typer.Option(help="Show frames of the footage in report.html, or only masks.")
 ]
-Jobs = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Jobs at once.  [default: one per core]")
-]
+Jobs = Annotated[int | None, option("N", "Jobs at once.  [default: one per core]", min=1)]
 
 
 def compare(
@@ -63,23 +52,21 @@ def compare(
     noise: NoiseLevels = None,
     two_pass: Annotated[
         bool,
-        typer.Option(
+        flag(
             "--two-pass",
-            help="Let each method learn the background from the whole sequence first. "
+            "Let each method learn the background from the whole sequence first. "
             "Methods that cannot are marked.",
         ),
     ] = False,
     out: Out = None,
     plugins: Annotated[
-        list[Path] | None,
-        typer.Option("--plugin", metavar="FILE.py", help="Add the methods of this file."),
+        list[Path] | None, option("FILE.py", "Add the methods of this file.", "--plugin")
     ] = None,
     results: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[NAME=]DIR", help="Add the masks that another program wrote."),
+        list[str] | None, option("[NAME=]DIR", "Add the masks that another program wrote.")
     ] = None,
     save_masks: Annotated[
-        bool, typer.Option("--save-masks", help="Write every mask under --out, in CDnet's layout.")
+        bool, flag("--save-masks", "Write every mask under --out, in CDnet's layout.")
     ] = False,
     report_frames: ReportFrames = True,
     truth: Truth = None,
@@ -87,10 +74,10 @@ def compare(
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
+        str | None, option("ADDRESS", "Run the jobs on this Dask scheduler.")
     ] = None,
     timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Fail a job that spends longer on one frame.")
+        float, option("SECONDS", "Fail a job that spends longer on one frame.")
     ] = 300,
 ) -> None:
     """Score methods on labelled video, clean and with noise."""

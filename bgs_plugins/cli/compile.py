@@ -2,15 +2,13 @@
 
 from typing import Annotated
 
-import typer
-
+from .options import option
 from .progress import progress, say
 
 
 def compile_methods(
     method: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SPEC", help="Repeat for more methods.  [default: all of ours]"),
+        list[str] | None, option("SPEC", "Repeat for more methods.  [default: all of ours]")
     ] = None,
 ) -> None:
     """Compile the methods for this processor now, as when building a container image."""

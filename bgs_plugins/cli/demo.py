@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from .compare import method_option
+from .options import flag, method_option, option
 from .printing import print_table
 from .progress import announcing_compilation, progress, say
 
@@ -13,17 +11,13 @@ from .progress import announcing_compilation, progress, say
 def demo(
     method: Annotated[list[str] | None, method_option("robust, mog2, knn, gsoc")] = None,
     noise: Annotated[
-        float,
-        typer.Option(metavar="SIGMA", help="Gaussian noise, as a fraction of the range of values."),
+        float, option("SIGMA", "Gaussian noise, as a fraction of the range of values.")
     ] = 0.03,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.mp4", help="The video.  [default: a new bgs-demo.mp4]"),
+        Path | None, option("FILE.mp4", "The video.  [default: a new bgs-demo.mp4]")
     ] = None,
-    picture: Annotated[
-        Path | None, typer.Option(metavar="FILE.png", help="Also save one frame of the video.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite existing files.")] = False,
+    picture: Annotated[Path | None, option("FILE.png", "Also save one frame of the video.")] = None,
+    force: Annotated[bool, flag("--force", "Overwrite existing files.")] = False,
 ) -> None:
     """Run ours beside OpenCV's on a generated scene, and write a video of it."""
     from ..evaluation.benchmarks.demo import run_demo, unused_name

@@ -1,10 +1,12 @@
 """`bgs list`: the installed methods, or one method's parameters."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
+
+from .options import flag
+from .printing import print_rows
 
 
 def list_methods(
@@ -12,7 +14,7 @@ def list_methods(
         str | None, typer.Argument(metavar="[METHOD]", help="Show this method's parameters.")
     ] = None,
     markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print the reference page of all parameters.")
+        bool, flag("--markdown", "Print the reference page of all parameters.")
     ] = False,
 ) -> None:
     """List the installed methods, or one method's parameters."""
@@ -28,7 +30,7 @@ def list_methods(
         rows = listing.rows(method)
         typer.echo(f"{method}: {listing.summary(method)}".removesuffix(": ") + "\n")
         if rows:
-            _print_table(("Parameter", "Default", "Values", "Meaning"), rows)
+            print_rows(("Parameter", "Default", "Values", "Meaning"), rows)
         else:
             typer.echo("It has no parameters.")
         for preset, values in listing.presets(method).items():
@@ -43,20 +45,5 @@ def list_methods(
 def _print_methods(names: Iterable[str]) -> None:
     from ..listing import summary
 
-    _print_table(("Method", "What it is"), ((name, summary(name)) for name in names))
+    print_rows(("Method", "What it is"), ((name, summary(name)) for name in names))
     typer.echo("\n`bgs list METHOD` shows a method's parameters.")
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, heading in enumerate(headings):
-        table.add_column(heading, no_wrap=index == 0, overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    # Piped, each entry stays on one line, where `grep` finds all of it.
-    Console(width=None if sys.stdout.isatty() else 100_000, highlight=False).print(table)

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from .compare import method_option
-from .printing import wide_console
+from .options import flag, method_option, option
+from .printing import print_rows
 from .progress import announcing_compilation, progress
 
 
@@ -16,21 +14,18 @@ def scenes(
     ] = None,
     backdrop: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="PATH",
-            help="Also play the scenes on this photo, or on the first 100 frames of this video or "
+        option(
+            "PATH",
+            "Also play the scenes on this photo, or on the first 100 frames of this video or "
             "image folder, which must show no moving object. Repeat for more.",
         ),
     ] = None,
     street: Annotated[
-        bool, typer.Option("--street", help="Score a busy street under six conditions instead.")
+        bool, flag("--street", "Score a busy street under six conditions instead.")
     ] = False,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed of the scenes.")] = 1,
+    seed: Annotated[int, option("N", "The seed of the scenes.", min=0)] = 1,
 ) -> None:
     """Test methods on generated hard scenes: illumination, camera motion, ghosts, weather."""
-    from rich import box
-    from rich.table import Table
-
     from ..evaluation.benchmarks.scene_runs import SceneRunner, chosen_specs, read_backdrop
     from ..evaluation.benchmarks.scene_tables import hard_table, street_table
     from ..synthetic.catalogue.scene import Backdrop
@@ -40,8 +35,4 @@ def scenes(
     runners = {spec.label: [SceneRunner(spec.create, one) for one in backdrops] for spec in specs}
     with announcing_compilation(), progress("Playing", unit="rows") as bar:
         heading, *rows = (street_table if street else hard_table)(runners, bar)
-
-    table = Table(*heading, box=box.MARKDOWN)
-    for row in rows:
-        table.add_row(*row)
-    wide_console().print(table)
+    print_rows(heading, rows, "markdown")

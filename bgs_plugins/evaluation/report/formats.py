@@ -1,13 +1,9 @@
-"""Tables as CSV, Markdown, LaTeX and terminal text. In each, a user's names stay plain text."""
+"""Tables as CSV, Markdown and LaTeX. In each, a user's names stay plain text."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable
-
-from rich import box
-from rich.table import Table as RichTable
-from rich.text import Text
 
 from ..results import Record
 from .table import Table
@@ -91,16 +87,3 @@ def as_latex(tables: Iterable[Table]) -> str:
             lines.append(row([escaped(method), *values]))
         lines += [r"    \bottomrule", r"  \end{tabular}", r"\end{table}"]
     return "\n".join(lines) + "\n"
-
-
-def as_terminal(table: Table) -> RichTable:
-    """The table for Rich, with the best values in bold and failures in red."""
-    shown = RichTable(
-        "Method", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
-    )
-    for column in table.columns:
-        shown.add_column(Text(printable(column.heading)), justify="right")
-    for method, entries in table.rows:
-        values = (Text(e.text, "red" if e.has_failed else "bold" * e.is_best) for e in entries)
-        shown.add_row(Text(printable(method)), *values)
-    return shown
