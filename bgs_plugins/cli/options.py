@@ -11,7 +11,7 @@ def option(metavar: str, help: str, *names: str, **settings: Any) -> Any:
 
 
 def flag(name: str, help: str) -> Any:
-    """An option without a value. Giving its name keeps Typer from adding a `--no-` form."""
+    """An option without a value. It has a `--no-` form only if its name gives one."""
     return typer.Option(name, help=help)
 
 

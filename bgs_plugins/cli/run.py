@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .options import flag, option
 from .progress import announcing_compilation, progress, say
 
 if TYPE_CHECKING:
@@ -29,9 +30,8 @@ def _seconds(text: str | float) -> float:
     return float(sum(float(part) * 60**place for place, part in enumerate(parts)))
 
 
-def _option(metavar: str, help: str) -> Any:
-    parser = _seconds if metavar == "TIME" else None
-    return typer.Option(metavar=metavar, help=help, parser=parser)
+def _time(help: str) -> Any:
+    return option("TIME", help, parser=_seconds)
 
 
 def run(
@@ -43,71 +43,62 @@ def run(
         ),
     ],
     method: Annotated[
-        str | None, _option("SPEC", "name or name:key=value,...; see bgs list.  [default: robust]")
+        str | None, option("SPEC", "name or name:key=value,...; see bgs list.  [default: robust]")
     ] = None,
     plugin: Annotated[
-        list[Path] | None, _option("FILE", "A Python file that registers your own method.")
+        list[Path] | None, option("FILE", "A Python file that registers your own method.")
     ] = None,
     two_pass: Annotated[
-        bool,
-        typer.Option("--two-pass", help="Learn the background from the whole recording first."),
+        bool, flag("--two-pass", "Learn the background from the whole recording first.")
     ] = False,
-    report: Annotated[Path | None, _option("FILE", "Write an .html page of the events.")] = None,
+    report: Annotated[Path | None, option("FILE", "Write an .html page of the events.")] = None,
     events: Annotated[
-        Path | None, _option("FILE", "Write the events, as .json or .csv; - prints JSON lines.")
+        Path | None, option("FILE", "Write the events, as .json or .csv; - prints JSON lines.")
     ] = None,
-    clips: Annotated[
-        Path | None, _option("DIR", "Write a video of each event, with sound.")
-    ] = None,
-    thumbnails: Annotated[Path | None, _option("DIR", "Write a picture of each event.")] = None,
+    clips: Annotated[Path | None, option("DIR", "Write a video of each event, with sound.")] = None,
+    thumbnails: Annotated[Path | None, option("DIR", "Write a picture of each event.")] = None,
     boxes: Annotated[
-        Path | None, _option("FILE", "Write each object's box and centroid, as .json or .csv.")
+        Path | None, option("FILE", "Write each object's box and centroid, as .json or .csv.")
     ] = None,
     masks: Annotated[
         Path | None,
-        _option("PATH", "Write the masks: a folder of PNG files, or .npy, .tif or .mp4."),
+        option("PATH", "Write the masks: a folder of PNG files, or .npy, .tif or .mp4."),
     ] = None,
     overlay: Annotated[
-        Path | None, _option("FILE", "Write an .mp4 with the foreground marked.")
+        Path | None, option("FILE", "Write an .mp4 with the foreground marked.")
     ] = None,
-    background: Annotated[
-        Path | None, _option("FILE", "Write the background, as an image.")
-    ] = None,
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Show the overlay in a window.")
-    ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite earlier outputs.")] = False,
+    background: Annotated[Path | None, option("FILE", "Write the background, as an image.")] = None,
+    preview: Annotated[bool, flag("--preview", "Show the overlay in a window.")] = False,
+    force: Annotated[bool, flag("--force", "Overwrite earlier outputs.")] = False,
     watch: Annotated[
         list[str] | None,
-        _option("REGION", 'Look only here: "x,y x,y x,y", a file of such lines, or a mask image.'),
+        option("REGION", 'Look only here: "x,y x,y x,y", a file of such lines, or a mask image.'),
     ] = None,
-    ignore: Annotated[list[str] | None, _option("REGION", "Do not look here.")] = None,
-    start: Annotated[float | None, _option("TIME", "Begin here: seconds, or h:mm:ss.")] = None,
-    end: Annotated[float | None, _option("TIME", "Stop here.")] = None,
+    ignore: Annotated[list[str] | None, option("REGION", "Do not look here.")] = None,
+    start: Annotated[float | None, _time("Begin here: seconds, or h:mm:ss.")] = None,
+    end: Annotated[float | None, _time("Stop here.")] = None,
     fps: Annotated[
-        float | None, _option("RATE", "The frame rate of images and raw streams.  [default: 25]")
+        float | None, option("RATE", "The frame rate of images and raw streams.  [default: 25]")
     ] = None,
     min_area: Annotated[
-        int | None, _option("PIXELS", "The smallest object.  [default: by the frame's size]")
+        int | None, option("PIXELS", "The smallest object.  [default: by the frame's size]")
     ] = None,
-    min_length: Annotated[float, _option("TIME", "The least motion that is an event.")] = 0.2,
-    merge_gap: Annotated[float, _option("TIME", "The longest pause within an event.")] = 2.0,
-    padding: Annotated[float, _option("TIME", "Added before and after each event.")] = 1.0,
-    max_length: Annotated[float, _option("TIME", "Split longer events and clips.")] = 300.0,
-    name: Annotated[str | None, _option("NAME", "The camera's name in events and clips.")] = None,
-    save_model: Annotated[Path | None, _option("FILE", "Save the model at the end.")] = None,
-    resume: Annotated[Path | None, _option("FILE", "Continue from a saved model.")] = None,
-    join: Annotated[
-        bool, typer.Option("--join", help="Treat all the files as one recording.")
-    ] = False,
+    min_length: Annotated[float, _time("The least motion that is an event.")] = 0.2,
+    merge_gap: Annotated[float, _time("The longest pause within an event.")] = 2.0,
+    padding: Annotated[float, _time("Added before and after each event.")] = 1.0,
+    max_length: Annotated[float, _time("Split longer events and clips.")] = 300.0,
+    name: Annotated[str | None, option("NAME", "The camera's name in events and clips.")] = None,
+    save_model: Annotated[Path | None, option("FILE", "Save the model at the end.")] = None,
+    resume: Annotated[Path | None, option("FILE", "Continue from a saved model.")] = None,
+    join: Annotated[bool, flag("--join", "Treat all the files as one recording.")] = False,
     live: Annotated[
-        bool | None, typer.Option("--live/--no-live", help="Read a URL as a stream, or as a file.")
+        bool | None, flag("--live/--no-live", "Read a URL as a stream, or as a file.")
     ] = None,
     jobs: Annotated[
-        int | None, _option("N", "Recordings to scan at once.  [default: one for each core]")
+        int | None, option("N", "Recordings to scan at once.  [default: one for each core]")
     ] = None,
     scheduler: Annotated[
-        str | None, _option("ADDRESS", "Scan the recordings on this Dask cluster.")
+        str | None, option("ADDRESS", "Scan the recordings on this Dask cluster.")
     ] = None,
 ) -> None:
     """Find what moves, and when: events, clips, masks, an overlay."""

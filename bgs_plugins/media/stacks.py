@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,8 +21,8 @@ def open_frames(frames: Sequence[Array] | Array, span: Span, fps: float | None) 
     """The source for an (N, H, W) or (N, H, W, 3) array in memory, or a list of images."""
     if isinstance(frames, np.ndarray):
         _check_shape(frames.shape, "the array")
-    opener = partial(nullcontext, lambda index: np.array(frames[index]))
-    return IndexedSource(opener, [], len(frames), span, fps)
+    reader = nullcontext(lambda index: np.array(frames[index]))
+    return IndexedSource(lambda: reader, [], len(frames), span, fps)
 
 
 def open_stack(path: Path, span: Span, fps: float | None) -> Source | None:

@@ -124,9 +124,8 @@ def run(
     results = Results(shared, recordings, listener)
     summary = results.summary
     summary.failed |= source.failed
-    for parameter in _FOLLOWING & set(
-        subtractor.parameters if isinstance(subtractor, Subtractor) else ()
-    ):
+    known = subtractor.parameters if isinstance(subtractor, Subtractor) else ()
+    for parameter in _FOLLOWING.intersection(known):
         given = str(spec or subtractor.name)
         summary.fixed_method = f"{given}{',' if ':' in given else ':'}{parameter}=false"
     try:

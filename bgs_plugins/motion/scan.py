@@ -14,13 +14,12 @@ import numpy as np
 from ..contract.atomic import write_whole
 from ..contract.errors import InputError
 from ..media.frame import Frame
-from ..media.images import encoded_for
+from ..media.images import EightBit, encoded_for
 from ..media.source import Source
 from ..subtractor import Subtractor
 from .detection import Detection, Detector
 from .events import EventRules
 from .outputs.destinations import Destinations
-from .outputs.overlay import Painter
 from .outputs.results import Results
 from .outputs.writers import Writers
 from .queues import in_background, prefetched
@@ -151,7 +150,7 @@ class Scan:
         if picture is None:
             raise InputError(f"this method keeps no picture of the background to write to {path}")
         if picture.dtype not in (np.uint8, *_DEEP_TYPES.get(path.suffix.lower(), ())):
-            picture = Painter().plain(picture)
+            picture = EightBit()(picture)
         return encoded_for(path, picture)
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
@@ -98,7 +98,7 @@ def help_seconds(cpu_time: bool) -> float:
 
 def _python_seconds(arguments: tuple[str, ...], cpu_time: bool, **environment: str) -> float:
     # The third and fourth of `os.times` are the children's processor time.
-    now = (lambda: sum(os.times()[2:4])) if cpu_time else clock(False)
+    now: Callable[[], float] = (lambda: sum(os.times()[2:4])) if cpu_time else clock(False)
     command, start = [sys.executable, "-P", "-c", *arguments], now()
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:

@@ -103,14 +103,9 @@ class Tables:
 
     def _rows(self) -> list[Record]:
         form = "{mean_f_low:.2f}-{mean_f_high:.2f}"
-        return [
-            row
-            | {
-                "method": name,
-                "interval": None if row["mean_f_low"] is None else form.format(**row),
-            }
-            for row, name in zip(self.summary, self.labels, strict=True)
-        ]
+        spans = (None if row["mean_f_low"] is None else form.format(**row) for row in self.summary)
+        rows = zip(self.summary, self.labels, spans, strict=True)
+        return [row | {"method": name, "interval": span} for row, name, span in rows]
 
     def _by_part(
         self, key: str, column: Column, last: list[Column], for_print: bool
@@ -147,9 +142,8 @@ class Tables:
         columns = []
         for heading, cells in grouped(measured(self.cells, key), heading_of).items():
             own = grouped(cells, lambda cell: cell.method)
-            columns.append(
-                column.filled([entry(own[one]) for one in self.methods], heading=heading)
-            )
+            entries = [entry(own[one]) for one in self.methods]
+            columns.append(column.filled(entries, heading=heading))
         return columns
 
 

@@ -67,8 +67,6 @@ class Demuxer:
         self.tick = float(video.time_base or 0)
         self.duration = self._stated_duration() if self.has_clock else 0.0
         """In seconds; 0 for a live or raw stream."""
-        self.frame_count = video.frames or round(self.duration * self.fps)
-        """As the header states it, or an estimate."""
         self.origin = video.start_time if self.has_display_times else None
         """The timestamp of time 0. If the header has none, it is that of the first packet."""
         self.damage = DamageLog(self.container, video, self.fps)

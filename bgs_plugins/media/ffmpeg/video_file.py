@@ -33,7 +33,8 @@ class VideoFile(Source):
         self.paths = [location] if isinstance(location, Path) else []
         with closing(self._open()) as decoder:
             self.names, self.fps, self.duration = [decoder.name], decoder.fps, decoder.duration
-            self.length, self.has_own_times = decoder.frame_count, decoder.has_clock
+            self.length = decoder.video.frames or round(self.duration * self.fps)
+            self.has_own_times = decoder.has_clock
             self.encoding = codec_signature(decoder.video), codec_signature(decoder.sound)
             tags = {key.lower(): value for key, value in decoder.container.metadata.items()}
             self._first_time = (decoder.origin or 0) * decoder.tick

@@ -1,10 +1,12 @@
 """Frames in 8-bit colour for display, with what was found drawn on them."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from ...contract.conversion import Converter
 from ...kernels.arrays import Array, Image, Mask
+from ...media.images import EightBit
 from ..detection import Detection
 from ..objects import foreground_of
 
@@ -17,17 +19,11 @@ class Painter:
     """Draws the frames of one recording, with one steady value range for 16-bit and float ones."""
 
     def __init__(self, watched: Mask | None = None) -> None:
-        self._converter: Converter | None = None
-        self._outlines = (
-            ()
-            if watched is None
-            else cv2.findContours(watched, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        )
-
-    def plain(self, image: Array) -> Image:
-        """`image` as (H, W, 3) `uint8`; itself, if it is that already."""
-        self._converter = self._converter or Converter(image.shape, image.dtype.name)
-        return self._converter.convert(image, None, True)[0]
+        self.plain = EightBit()
+        """Gives an image as (H, W, 3) `uint8`; itself, if it is that already."""
+        self._outlines: Sequence[Array] = ()
+        if watched is not None:
+            self._outlines = cv2.findContours(watched, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
 
     def overlay(self, detection: Detection) -> Image:
         """The frame with its foreground tinted, its blobs boxed and the watched area outlined."""

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...kernels.arrays import Image
+from ...kernels.arrays import Array, Image
 from ...media.frame import Frame
-from ...media.images import encoded_for, write_image
+from ...media.images import EightBit, encoded_for, write_image
 from ..events import Event
 from ..objects import Blob, box_around
 from .destinations import unfinished
-from .overlay import Painter, draw_box
+from .overlay import draw_box
 
 _FILE_SIDE = 640
 _EMBEDDED_SIDE = 320  # About 15 kB, so that a report of a thousand events still opens at once.
@@ -63,9 +63,7 @@ def _drawn(moment: _Moment, longest_side: int) -> Image:
     width, height = float(frame.size[0] * frame.pixel_aspect), frame.size[1]
     scale = min(longest_side / max(width, height), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    picture: Image = np.asarray(
-        cv2.resize(Painter().plain(frame.image), size, interpolation=cv2.INTER_AREA)
-    )
+    picture: Array = cv2.resize(EightBit()(frame.image), size, interpolation=cv2.INTER_AREA)
     if moment.blobs:
         box = np.multiply(box_around(moment.blobs), np.tile(np.divide(size, frame.size), 2))
         draw_box(picture, box.round().astype(int).tolist())
