@@ -9,9 +9,10 @@ from .outliers import TAKEN, UNIT
 _PEAK_SHARE = 0.2  # A candidate's cells have at least this share of its peak's difference.
 # An object's peak, less the background's own contrast there, exceeds the sum of these multiples of
 # its usual contrast, of the differences on an outer ring, and of the texture on an inner one.
-_DEVIATION_WEIGHT, _UNREST_WEIGHT, _TEXTURE_WEIGHT, _MOVING_TEXTURE_WEIGHT = 4.5, 5, 0.1, 1.1
+_DEVIATION_WEIGHT, _UNREST_WEIGHT, _TEXTURE_WEIGHT, _MOVING_TEXTURE_WEIGHT = 4.3, 5, 0.1, 1.1
 _TEXTURE_WEIGHT_PER_OUTLIER_SHARE = 40  # Misalignment turns texture into spots all over the frame.
-_FAINTEST = 1.5  # Grey levels more, shared among the cells: a faint spot must also be wide.
+# And grey levels for one cell, which may be noise, and for the most, which may be a shadow.
+_FAINTEST, _WIDEST = 1.55, 50
 _UNREST_CAP = 0.4  # Of the peak, so that one neighbour on the ring does not hide an object.
 # More new spots on plain ground than this, and than this share of the cells, are compression
 # artefacts, which are faint and stay. Twice as many may be rain or snow, of any contrast.
@@ -26,7 +27,7 @@ _RINGS = np.stack([_AROUND, np.roll(_AROUND, 4), np.repeat([2, 6], _POINTS)], ax
 
 def largest_object(cells: int) -> int:
     """In a frame of so many `cells`, an object has fewer than this. Methods find larger ones."""
-    return max(20, cells // 2000)
+    return max(120, cells // 400)
 
 
 def find_objects(
@@ -106,7 +107,8 @@ def _grow(
             done += 1
         for i in range(start, end):
             contrast[cells[i]], peaks[0, i] = TAKEN, peak
-        noise = 3 * peak * (_DEVIATION_WEIGHT * planes[3, seed] / UNIT + _FAINTEST / (end - start))
+        by_size = _FAINTEST / (end - start) + _WIDEST * (end - start) / largest
+        noise = 3 * peak * (_DEVIATION_WEIGHT * planes[3, seed] / UNIT + by_size)
         if done != end or end >= start + largest or squared < strictness * noise:
             continue
         top, bottom, around, total, squares = top // width, bottom // width, 0.0, 0.0, 0.0

@@ -116,9 +116,9 @@ class FineStage:
 
         strictness = max(math.sqrt(sensitivity), _MIN_STRICTNESS)
         settings = np.array([*self._rates(view, rate, fading), strictness], np.float32)
-        contrast, reach = np.empty_like(self.contrast), math.isqrt(largest_object(height * width))
+        contrast, widest = np.empty_like(self.contrast), math.isqrt(largest_object(height * width))
         arguments = cells.reshape(height, -1), *background, self.protection, settings, contrast
-        in_bands(find_outliers, cells.shape, reach + 1, *arguments)
+        in_bands(find_outliers, cells.shape, 3 * widest // 5 + 1, *arguments)
         earlier, moves = (self.contrast, self.clutter), view.state == "moving"
         found, clutter = find_objects(cells, background, contrast, *earlier, moves, strictness)
         if rate != 0:

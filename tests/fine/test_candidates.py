@@ -7,8 +7,7 @@ import pytest
 from bgs_plugins.fine import candidates as rules
 from bgs_plugins.fine.outliers import TAKEN, UNIT
 
-SHAPE = 90, 130
-LARGEST = rules.largest_object(SHAPE[0] * SHAPE[1])
+SHAPE, LARGEST = (90, 130), 30
 
 
 def scene(seed):
@@ -18,7 +17,7 @@ def scene(seed):
     image = background + rng.normal(0, 1, background.shape)
     for y, x, tall, wide in rng.integers((0, 0, 1, 1), (*SHAPE, 7, 7), (70, 4)):
         spot = (image if rng.random() < 0.8 else background)[y : y + tall, x : x + wide]
-        spot += rng.uniform(-60, 60, 3) * rng.uniform(0.2, 1, (*spot.shape[:2], 1))
+        spot += rng.uniform(-110, 110, 3) * rng.uniform(0.2, 1, (*spot.shape[:2], 1))
     image = image.clip(0, 255).astype(np.uint8)
     planes = np.array([*background.transpose(2, 0, 1), rng.uniform(0.5, 4, SHAPE)]) * UNIT
     level = np.sqrt(((image - background) ** 2).mean(axis=2))
@@ -66,6 +65,7 @@ def obvious(image, planes, held, contrast, texture_weight, strictness):
         along[held != 0] = 0
         gained = peak - abs(expected[seed] - (expected + along)[inner].mean())
         noise = rules._DEVIATION_WEIGHT * deviation[seed] + rules._FAINTEST / len(cells)
+        noise += rules._WIDEST * len(cells) / LARGEST
         noise += (
             rules._UNREST_WEIGHT * np.minimum(abs(along[outer]), rules._UNREST_CAP * peak).mean()
         )
@@ -76,7 +76,8 @@ def obvious(image, planes, held, contrast, texture_weight, strictness):
 
 
 @pytest.mark.parametrize(("seed", "moves", "strictness"), [(0, False, 1.0), (1, True, 0.6)])
-def test_the_kernel_finds_what_the_obvious_version_does(seed, moves, strictness):
+def test_the_kernel_finds_what_the_obvious_version_does(seed, moves, strictness, monkeypatch):
+    monkeypatch.setattr(rules, "largest_object", lambda cells: LARGEST)
     image, planes, held, contrast = scene(seed)
     weight = rules._MOVING_TEXTURE_WEIGHT if moves else rules._TEXTURE_WEIGHT
     expected = obvious(image, planes, held, contrast, weight, strictness)
