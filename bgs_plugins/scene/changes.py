@@ -35,6 +35,7 @@ _RECOLOURED_FRACTION, _MAX_SIMILAR_FRACTION = 0.6, 0.04
 _MIN_IDENTICAL_FRACTION = 0.025
 _HIDDEN_FRACTION = 0.5  # With fewer correlated, most of the background is hidden.
 _MAX_PLAIN_TEXTURE = 0.35  # Of all windows: a torch, a window and a time stamp in a dark room.
+_UNCHANGED_FRACTION = 0.7  # Of all windows. With this many as they were, no more need be tested.
 _SAME_GROUND_FRACTION = 0.4  # Of all windows. A cover or a cut leaves fewer exactly as they were.
 _LOST_FRACTION = 0.85  # A covered lens flattens all of the texture but a time stamp's.
 _MAX_NEW_TEXTURE = 0.02  # Of all windows: the changing digits of a time stamp.
@@ -70,7 +71,10 @@ def detect_change(
     min_texture = _MIN_TEXTURE + noise_variance
     # On plain ground, an object that leaves takes all the texture with it.
     is_same = statistics.squared_error < min_texture
-    is_same_ground = np.count_nonzero(visible & is_same) > _SAME_GROUND_FRACTION * visible.size
+    same_fraction = np.count_nonzero(visible & is_same) / visible.size
+    if same_fraction > _UNCHANGED_FRACTION:
+        return Change.NONE
+    is_same_ground = same_fraction > _SAME_GROUND_FRACTION
     if not is_same_ground and _is_featureless(frame, background, statistics, visible, min_texture):
         return Change.FEATURELESS  # Before relighting: a dark cover would pass for a low gain.
     if gain is not None:

@@ -40,7 +40,7 @@ def thumbnail(image: Image) -> Image:
 
 def median_level(image: Array) -> float:
     """The median of a thumbnail's values, several times as fast as `np.median` finds it."""
-    return float(np.partition(image, image.size // 2, axis=None)[image.size // 2])
+    return float(np.sort(image, None, "stable")[image.size // 2])
 
 
 def window_statistics(frame: Image, background: Image) -> WindowStatistics:

@@ -29,6 +29,7 @@ _MAX_NOISE = 7.0  # Grey levels in a thumbnail. More change than this between fr
 # A frame is checked when its mean difference from the background, outside the foreground, exceeds
 # the usual one by this factor and these grey levels.
 _DISTURBED_RATIO, _DISTURBED_LEVELS = 1.15, 0.2
+_NEAR_RATIO = 2  # A camera that causes less than this many times as much has hardly moved.
 _USUAL_RATE = 0.1
 _REGISTER_FRAMES = 12  # Camera motion that is too slight to disturb is looked for this often.
 _DISTURBED_SHARE = 0.2  # More foreground than this may itself be a change of illumination.
@@ -111,9 +112,10 @@ class SceneStage:
         A frame that looks as usual is checked only if that is `due`. Unless `learning`, the model
         must stay as it is, so every change is taken out of the image instead.
         """
-        view, self.has_view_moved = View(image), False
-        if min(self.last_thumbnail.shape[:2]) >= _MIN_THUMBNAIL_SIDE:
-            view = self._observe(image, background, foreground, learning, due)
+        if min(self.last_thumbnail.shape[:2]) < _MIN_THUMBNAIL_SIDE:
+            return self.skip(image)
+        self.has_view_moved = False
+        view = self._observe(image, background, foreground, learning, due)
         self.ignored_frames = self.ignored_frames + 1 if view.ignored else 0
         if self.ignored_frames >= _MAX_IGNORED_FRAMES:
             view = replace(view, state="blocked")
@@ -124,9 +126,9 @@ class SceneStage:
         self, image: Image, background: Image, foreground: Mask, learning: bool, due: bool
     ) -> View:
         # A camera that has lately moved is registered on every frame, any other only on suspicion.
-        is_active = self.camera.is_active
-        found = self.camera.locate(image, background) if is_active else IDENTITY
-        pose = self.camera.pose if found is None else found
+        camera, darkness, is_active = self.camera, self.darkness, self.camera.is_active
+        found = camera.locate(image, background) if is_active else IDENTITY
+        pose = camera.pose if found is None else found
         registered, visible = aligned(image, pose)
         clear = ~foreground if visible is None else visible & ~foreground
         difference = mean_difference(registered, background, clear)
@@ -134,53 +136,54 @@ class SceneStage:
         share = cv2.countNonZero(foreground) / foreground.size
         disturbed |= share > _DISTURBED_SHARE
         gain, self.unregistered_frames = None, self.unregistered_frames + 1
-        if due or disturbed or self.change or self.camera.is_moving:
+        if due or disturbed or self.change or found is None:
             is_suspect = disturbed or self.change or self.unregistered_frames >= _REGISTER_FRAMES
             if is_suspect and not is_active:
-                self.unregistered_frames = 0
-                found = self.camera.locate(image, background)
-                pose = IDENTITY if found is None else found
-                registered, visible = aligned(image, pose)
-                if self.is_occluded and not shows(registered, background):
-                    pose, found, registered, visible = IDENTITY, IDENTITY, image, None
+                self.unregistered_frames, is_near = (
+                    0,
+                    difference < _NEAR_RATIO * self.usual_difference,
+                )
+                found = camera.locate(image, background, is_near and not self.change)
+                if found is not None and found is not IDENTITY:
+                    moved = aligned(image, found)
+                    if self.is_occluded and not shows(moved[0], background):
+                        found = IDENTITY  # The object resembles the background by chance.
+                    else:
+                        pose, (registered, visible) = found, moved
             may_be_blurred = disturbed and visible is None
             if may_be_blurred and (sharp := refocused(image, background, clear)) is not None:
                 image = registered = sharp
                 difference = mean_difference(sharp, background, clear)
             change, gain = self._compare(registered, background, foreground, visible)
-            if learning and self.camera.is_moving and share > _LOCKED_SHARE:
+            if learning and camera.is_moving and share > _LOCKED_SHARE:
                 change = change or Change.VIEW
-            if learning and self.darkness.has_ended(image):
-                return self._restore(image)
+            if learning and (lit := darkness.restored(image)) is not None:
+                return self._restart(image, lit)
             if change:
                 return self._changed(change, image, background, foreground, pose, learning)
             self.change, self.change_frames = 0, 0
             if gain is not None:
                 background = relit(background, gain)
                 difference = mean_difference(registered, background, clear)
-            elif learning and not (
-                self.darkness.is_dark or (self.darkness.is_learnt and disturbed)
-            ):
-                self.darkness.keep(background, median_level(self.last_thumbnail))
+            elif learning:
+                darkness.keep(background, disturbed)
+        beams = None
         if learning:
             # A passing jump, such as a switched light, must not hide the next one.
             counted = min(difference, 2 * self.usual_difference + 1)
             self.usual_difference += _USUAL_RATE * (counted - self.usual_difference)
+            if not camera.is_moving:
+                beams = self.beams.advance(registered, background, clear, disturbed)
         if found is None and self.noise > _MIN_LOST_CHANGE:
-            self.camera.keep_moving()
-        view = View(
-            image, "blocked" if self.darkness.is_dark else "normal", gain=gain, disturbed=disturbed
-        )
-        if learning and not self.camera.is_moving:
-            view = replace(view, lit=self.beams.advance(registered, background, clear, disturbed))
+            camera.keep_moving()
+        state: SceneState = "blocked" if darkness.is_dark else "normal"
+        view = View(image, state, gain=gain, disturbed=disturbed, lit=beams)
         if is_active or pose is not IDENTITY:
             view = self._follow(view, background, found, learning, (registered, visible))
         elif learning:
-            self.camera.rest()
-        if view.moving and learning:
-            self.camera.review(image)
-            if self.camera.fixed_frames_left:
-                return self._restart(image, image)
+            camera.rest()
+        if view.moving and learning and not camera.review(image):
+            return self._restart(image, image)
         if gain is not None and not learning:
             return replace(view, image=relit(view.image, np.reciprocal(gain)), gain=None)
         return view
@@ -233,14 +236,13 @@ class SceneStage:
 
         `registered` is that frame at `pose`, which serves if the model stays where it is.
         """
-        self.has_view_moved = pose is None or not np.array_equal(pose, self.camera.learnt_pose)
+        self.has_view_moved = pose is None or pose.tolist() != self.camera.learnt_pose.tolist()
         has_rested = not self.camera.is_moving
         move = self.camera.follow(pose, learning)
-        # Cubic interpolation keeps a quickly learning model sharp. Jitter gains nothing from it.
-        if move is None and has_rested:
-            image, visible = registered or aligned(view.image, self.camera.pose)
-        else:
-            image, visible = aligned(view.image, self.camera.pose, cv2.INTER_CUBIC)
+        # Sharpening keeps a quickly learning model sharp. Jitter gains nothing from it.
+        if registered is None or move is not None or not has_rested:
+            registered = aligned(view.image, self.camera.pose, is_sharpened=True)
+        image, visible = registered
         warp = None
         if move is not None:
             homography, uncovered = move
@@ -256,7 +258,7 @@ class SceneStage:
             image=image,
             state="moving" if self.camera.is_active else "normal",
             moving=self.camera.is_moving,
-            velocity=self.camera.velocity.mean(axis=0) if self.camera.is_moving else None,
+            velocity=self.camera.velocity.sum(axis=0) / 4 if self.camera.is_moving else None,
             pose=None if visible is None else self.camera.pose,
             warp=warp,
         )
@@ -322,14 +324,6 @@ class SceneStage:
         self.keyframes.ages.fill(-1)
         self.change, self.change_frames, self.is_occluded, self.has_view_moved = 0, 0, False, True
         return View(image, "changed", new_background=background, disturbed=True)
-
-    def _restore(self, image: Image) -> View:
-        """Start again from the background before the darkness, in the light of `image`."""
-        background, self.darkness.is_learnt = self.darkness.lit_background.copy(), False
-        seen, expected = thumbnail(image), thumbnail(background)
-        nothing = np.zeros(image.shape[:2], np.uint8)
-        gain = exposure_gain(seen, expected, window_statistics(seen, expected), nothing)
-        return replace(self._restart(image, background), gain=gain)
 
     def _recolour(
         self, image: Image, background: Image, foreground: Mask, pose: Array, learning: bool

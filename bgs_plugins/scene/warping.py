@@ -10,10 +10,12 @@ from typing import Any, TypeVar, cast
 import cv2
 import numpy as np
 
-from ..kernels.arrays import Array, Image, Mask, mask_of
+from ..kernels.arrays import Array, Image, Mask
 
 Moved = TypeVar("Moved", bound=Array)
 Aligned = tuple[Image, Mask | None]
+
+_SHARPENING = 0.25  # Makes up for most of the mean blur of linear interpolation.
 
 IDENTITY = np.eye(3)
 IDENTITY.flags.writeable = False
@@ -22,6 +24,12 @@ IDENTITY.flags.writeable = False
 def is_identity(homography: Array) -> bool:
     """Whether `homography` moves nothing. On nine values, lists compare faster than arrays."""
     return bool(homography.tolist() == IDENTITY.tolist())
+
+
+def is_whole_shift(homography: Array) -> bool:
+    """Whether `homography` is a shift by whole pixels."""
+    (a, b, x), (c, d, y), last = homography.tolist()
+    return [a, b, x % 1, c, d, y % 1, *last] == [1, 0, 0, 0, 1, 0, 0, 0, 1]
 
 
 def inverse(homography: Array) -> Array:
@@ -55,8 +63,9 @@ def corner_shifts(homography: Array, shape: tuple[int, ...]) -> Array:
 
 
 @lru_cache
-def _corners(height: int, width: int) -> Array:
-    return np.array([[(0, 0), (1, 0), (0, 1), (1, 1)]], np.float64) * (width - 1, height - 1)
+def _corners(height: int, width: int, inset: float = 0) -> Array:
+    far = np.array([width, height]) - 1 - 2 * inset
+    return np.array([[(0, 0), (1, 0), (1, 1), (0, 1)]], np.float64) * far + inset
 
 
 def resampled(
@@ -70,11 +79,12 @@ def resampled(
 
     The result has the source's size, or else `shape`.
     """
-    moved = cv2.warpPerspective(
+    is_shift = is_whole_shift(homography)  # Then a third of the time gives the same result.
+    moved = (cv2.warpAffine if is_shift else cv2.warpPerspective)(
         source,
-        homography,
+        homography[:2] if is_shift else homography,
         (shape or source.shape)[1::-1],
-        flags=interpolation | cv2.WARP_INVERSE_MAP,
+        flags=(cv2.INTER_NEAREST if is_shift else interpolation) | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
         borderValue=(outside or 0,) * 4,
     )
@@ -86,14 +96,19 @@ def coverage(homography: Array, shape: tuple[int, ...]) -> Mask:
     return resampled(np.full(shape[:2], 255, np.uint8), homography, cv2.INTER_NEAREST, outside=0)
 
 
-def aligned(image: Image, pose: Array, interpolation: int = cv2.INTER_LINEAR) -> Aligned:
+def aligned(image: Image, pose: Array, is_sharpened: bool = False) -> Aligned:
     """`image` in the model's coordinates, and the part that it covers if it had to be moved."""
     if is_identity(pose):
         return image, None
     # Many sources darken their outermost pixels, which would move over the model as a line.
-    inner = np.zeros(image.shape[:2], np.uint8)
-    inner[1:-1, 1:-1] = 255
-    return resampled(image, pose, interpolation), mask_of(resampled(inner, pose, outside=0) == 255)
+    outline = cv2.perspectiveTransform(_corners(*image.shape[:2], inset=1.5), inverse(pose))
+    visible = np.zeros(image.shape[:2], np.uint8)
+    cv2.fillConvexPoly(visible, (16 * outline.clip(-1e4, 1e4)).astype(np.int32), 255, shift=4)
+    moved: Array = resampled(image, pose)
+    if is_sharpened:  # Nearly as sharp as cubic interpolation, in a third of the time.
+        blurred = cv2.GaussianBlur(moved, (3, 3), 0)
+        moved = cv2.addWeighted(moved, 1 + _SHARPENING, blurred, -_SHARPENING, 0)
+    return moved, visible
 
 
 @dataclass(frozen=True)
@@ -144,8 +159,8 @@ class ModelWarp:
 
     @cached_property
     def is_whole_shift(self) -> bool:
-        """Whether the move is a shift by whole pixels, which needs no interpolation."""
-        return np.array_equal(self.homography, translation(*self.homography[:2, 2].round()))
+        """Whether the move needs no interpolation."""
+        return is_whole_shift(self.homography)
 
     @cached_property
     def _slices(self) -> tuple[tuple[slice, ...], tuple[slice, ...]]:

@@ -24,13 +24,15 @@ from ..warping import (
     resampled,
     translation,
 )
-from .registration import Registration, graininess, register
+from .registration import FAR, Registration, graininess, register
 from .stillness import MIN_STILL, is_rippling, still_fraction
 
 # Evidence that a camera at rest has moved. In measured footage, water, trees and objects won at
 # most a quarter of the regions, or left a large error; camera motion won more than a third.
 _MIN_MOVED, _MIN_MAJORITY = 0.27, 4
-_MAX_ERROR, _MAX_JITTER_ERROR = 0.75, 0.6
+_MAX_ERROR = 0.75
+# Shares of the shorter side within which a steady and a jittering camera are first looked for.
+_NEAR, _JITTER, _MAX_NEAR_ERROR = 0.035, 0.125, 0.55
 # Flowing water can fill the view and win the vote. But it deforms, and its best regions keep an
 # error of 0.25 to 0.4, where rigid scenes have 0.1 to 0.2. Noise raises both, with the graininess.
 _MAX_RIGID_ERROR, _CLEAN_GRAININESS, _ERROR_PER_GRAININESS = 0.24, 0.62, 0.45
@@ -88,19 +90,22 @@ class CameraMotion:
         """Whether the camera has lately moved at all, so that every frame must be registered."""
         return self.resting_frames < _REST_FRAMES or not is_identity(self.pose)
 
-    def locate(self, image: Image, background: Image) -> Array | None:
+    def locate(self, image: Image, background: Image, is_near: bool = False) -> Array | None:
         """The pose of (H, W, 3) `image`, or `None` if a moving camera has lost track.
 
+        A camera at rest that `is_near` its pose is first looked for there.
         Nothing changes until the pose is passed to `follow`.
         """
         if self.fixed_frames_left:
             return IDENTITY
         is_travelling = self.straight_frames > 0 or self.is_moving
         guess = translation(*self.last_step) @ self.pose if is_travelling else self.pose
+        is_steady = self.is_moving and math.dist(self.last_step, self.velocity.sum(axis=0) / 4) < 1
         is_jittering = self.is_active and not is_travelling
-        found = register(image, background, guess, self.is_moving, is_jittering)
-        if is_jittering and found.error > _MAX_JITTER_ERROR:  # It may have been knocked further.
-            found = register(image, background, guess)
+        reach = _NEAR if is_near or is_steady else _JITTER if is_jittering else FAR
+        found = register(image, background, guess, self.is_moving, reach)
+        if reach < FAR and found.error > _MAX_NEAR_ERROR:  # It may have been knocked further.
+            found = register(image, background, guess, self.is_moving)
         if not (_continues(found) if self.is_active else _begins(found, image)):
             return None if self.is_moving and found.error_at_rest > _MAX_ERROR else IDENTITY
         if np.abs(corner_shifts(found.homography, image.shape)).max() <= _MIN_SHIFT:
@@ -118,8 +123,8 @@ class CameraMotion:
         self.fixed_frames_left = max(self.fixed_frames_left - 1, 0)
         self.review_frames = self.failures = 0
 
-    def review(self, image: Image) -> None:
-        """After `follow`, test whether the motion up to (H, W, 3) `image` was the camera's own."""
+    def review(self, image: Image) -> bool:
+        """After `follow`, whether the motion up to (H, W, 3) `image` may be the camera's own."""
         if self.review_frames == _REVIEW_FRAMES:
             views = image, self.earlier, self.travel
             has_failed = still_fraction(*views) > MIN_STILL or is_rippling(*views)
@@ -129,6 +134,7 @@ class CameraMotion:
         if self.review_frames == 0:
             self.earlier, self.travel = image.copy(), np.eye(3)
         self.review_frames += 1
+        return not self.fixed_frames_left
 
     def follow(self, pose: Array | None, learning: bool) -> tuple[Array, Mask] | None:
         """Take `pose` for the camera's. Return how the model must move, and what that uncovers."""
@@ -144,7 +150,7 @@ class CameraMotion:
             return None
         is_resting = self.resting_frames >= _REST_FRAMES
         if self.is_moving:
-            whole = np.rint(offsets.mean(axis=0))
+            whole = np.rint(offsets.sum(axis=0) / 4)
             is_shift = np.abs(offsets - whole).max() < max(_MAX_DISTORTION * side, 1)
             move = translation(*-whole) if is_shift else None
         elif was_moving or is_resting or np.abs(offsets).max() > _MAX_JITTER * side:
@@ -181,7 +187,7 @@ class CameraMotion:
         steps = offsets - corner_shifts(self.pose, self.observed.shape)
         has_travelled = np.abs(offsets).max() > _MIN_TRAVEL * min(self.observed.shape)
         step = _mean_length(steps)
-        self.last_step = steps.mean(axis=0)
+        self.last_step = steps.sum(axis=0) / 4
         self.velocity += _VELOCITY_RATE * (steps - self.velocity)
         self.speed += _VELOCITY_RATE * (step - self.speed)
         is_straight = _mean_length(self.velocity) > _MIN_STRAIGHTNESS * self.speed

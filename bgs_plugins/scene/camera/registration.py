@@ -13,7 +13,7 @@ nearly as fast in NumPy, and the first run need not wait for it to compile.
 
 import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import cv2
@@ -27,7 +27,8 @@ _LANDMARKS = 500  # They average out heavy noise, and their costs add up within 
 _NO_EDGE = 128
 _COARSEST_SIDE = 64  # Pixels. The images are halved until their shorter side is at most this.
 _EVIDENCE_SIDE = 160  # The fit is judged at this size or less, so that its limits suit any frame.
-_SEARCH_RADIUS = 0.25  # Of the shorter side. A larger jump is treated as a cut.
+FAR = 0.25
+"""The longest reach, as a share of the shorter side. A larger jump is treated as a cut."""
 # Along a road or a fence, many shifts fit alike. The furthest must fit better by this share, or
 # by the smaller one for a camera that is known to move, and may change its speed at any time.
 _DISTANCE_PENALTY, _MOVING_PENALTY = 0.35, 0.1
@@ -105,7 +106,7 @@ class Registration:
     clear_gains: Array
     """The least gain, or loss, that is more than chance."""
 
-    @property
+    @cached_property
     def error(self) -> float:
         """The landmarks' difference, as a share of that at unrelated positions."""
         return float(self.errors.sum() / self.chance_errors.sum())
@@ -138,13 +139,13 @@ class Registration:
 
 
 def register(
-    image: Image, background: Image, guess: Array, is_moving: bool = False, is_near: bool = False
+    image: Image, background: Image, guess: Array, is_moving: bool = False, reach: float = FAR
 ) -> Registration:
     """Align two (H, W, 3) images, starting from the (3, 3) homography `guess`.
 
-    If that `is_near`, the coarsest level is left out, which halves both the time and the reach.
+    For a `reach` short of `FAR`, the coarsest level is left out, which halves the time.
     """
-    coarsest_side, reach = _COARSEST_SIDE * (1 + is_near), _SEARCH_RADIUS / (1 + is_near)
+    coarsest_side = _COARSEST_SIDE * (1 + (reach < FAR))
     levels = [[cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background)]]
     while min(levels[-1][0].shape) > coarsest_side:
         levels.append([cv2.pyrDown(grey) for grey in levels[-1]])
@@ -225,7 +226,7 @@ def _search(
     seen: Mask, landmarks: _Landmarks, fit: Array, reach: float, penalty: float
 ) -> tuple[int, int]:
     """The whole shift, x and y, that fits best after `fit`, within `reach` of the shorter side."""
-    radius = round(reach * min(seen.shape))
+    radius = max(round(reach * min(seen.shape)), 1)
     side = 2 * radius + 1
     # Rows are searched in whole vectors of 32 bytes. Outside the frame, there are no edges.
     costs = np.zeros((side, -(-side // 32) * 32), np.uint16)

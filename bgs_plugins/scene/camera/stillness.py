@@ -25,6 +25,7 @@ _CORNERS, _MIN_CORNERS, _KEPT_QUANTILE = 200, 30, 0.6
 # footage had about 0.04, and ripples 0.12 or more.
 _MIN_RIPPLE, _RIPPLE_PER_PIXEL, _RIPPLE_QUANTILE = 0.06, 0.01, 0.4
 _MAX_TRAVEL = 30  # Pixels. Over more, corners are lost, which would pass for ripples.
+_TRIALS = 50  # Of the fundamental matrix. Few suffice, as the objects were left out.
 _FROM_GUESSES = cv2.OPTFLOW_USE_INITIAL_FLOW
 
 
@@ -64,7 +65,9 @@ def is_rippling(image: Image, earlier: Image, guess: Array) -> bool:
     starts, ends = starts[is_kept], ends[is_kept]
     if len(starts) < _MIN_CORNERS:
         return False
-    if (fundamental := cv2.findFundamentalMat(starts, ends, cv2.FM_LMEDS)[0]) is None:
+    if (
+        fundamental := cv2.findFundamentalMat(starts, ends, cv2.FM_LMEDS, 0, 0.99, _TRIALS)[0]
+    ) is None:
         return False
     lines = cv2.computeCorrespondEpilines(starts, 1, fundamental).reshape(-1, 3)
     ripple = np.quantile(np.abs(np.vecdot(lines[:, :2], ends) + lines[:, 2]), _RIPPLE_QUANTILE)
