@@ -65,7 +65,7 @@ def corner_shifts(homography: Array, shape: tuple[int, ...]) -> Array:
 @lru_cache
 def _corners(height: int, width: int, inset: float = 0) -> Array:
     far = np.array([width, height]) - 1 - 2 * inset
-    return np.array([[(0, 0), (1, 0), (1, 1), (0, 1)]], np.float64) * far + inset
+    return np.asarray(np.array([[(0, 0), (1, 0), (1, 1), (0, 1)]], np.float64) * far + inset)
 
 
 def resampled(
