@@ -30,7 +30,8 @@ class Forest:
         """
         self.trees = self._pixels = costs[0].size
         if first_round and self.trees > 1:
-            self.trees = _grow_on_grid(costs, self._links, self._joins)
+            steps = np.array([-1, 1, -costs.shape[2], costs.shape[2]])
+            self.trees = _grow_on_grid(costs, steps, self._links, self._joins)
         else:
             self._links[2, : self.trees] = np.arange(self.trees)
         self._edge_count = _list_edges(costs, self._links[2], self._edges)
@@ -76,9 +77,8 @@ def _list_edges(costs: Array, tree_of: Array, edges: Array) -> int:
         for y in range(height - down):
             row, here, there = costs[down, y], tree_of[y * width :], tree_of[y * width + step :]
             for x in range(length):
-                count = _add_edge(
-                    flat, count, here[x], there[x], row[x], 2 * (y * width + x) + down
-                )
+                edge_id = 2 * (y * width + x) + down
+                count = _add_edge(flat, count, here[x], there[x], row[x], edge_id)
     return count
 
 
@@ -99,7 +99,7 @@ def _relabel(links: Array, trees: int) -> None:
 
 
 @kernel
-def _grow_on_grid(costs: Array, links: Array, taken: Array) -> int:
+def _grow_on_grid(costs: Array, steps: Array, links: Array, taken: Array) -> int:
     _, height, width = costs.shape
     # A pixel's choice is four times the cost, plus the direction: left, right, up or down.
     link, number, choice = links[0], links[1], links[2]
@@ -112,20 +112,14 @@ def _grow_on_grid(costs: Array, links: Array, taken: Array) -> int:
             row, chosen = costs[down, y], choice[y * width + far_end :]
             for x in range(width - 1 + down):
                 chosen[x] = min(chosen[x], np.uint32(4 * row[x] + direction))
-    roots, steps, edge_ids = 0, (-1, 1, -width, width), np.empty(4, np.int64)
-    offsets = np.empty(4, np.int64)
-    for direction in range(4):
-        offsets[direction], edge_ids[direction] = (
-            steps[direction],
-            2 * min(steps[direction], 0) + (direction >> 1),
-        )
+    roots = 0
     for pixel in range(height * width):
         direction = choice[pixel] & 3
-        other = pixel + offsets[np.uintp(direction)]
+        other = pixel + steps[np.uintp(direction)]
         is_root = direction & ((choice[np.uintp(other)] & 3) == direction - 1)
         link[pixel] = other + is_root * (pixel - other)
         number[pixel] = roots
-        taken[np.uintp(pixel - roots), 0] = 2 * pixel + edge_ids[np.uintp(direction)]
+        taken[np.uintp(pixel - roots), 0] = 2 * min(pixel, other) + (direction >> 1)
         taken[np.uintp(pixel - roots), 1] = choice[pixel] >> 2
         roots += is_root
     _relabel(links, height * width)

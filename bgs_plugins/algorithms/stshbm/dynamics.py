@@ -52,16 +52,12 @@ class BackgroundDynamics:
         cells = mask_of(_local_mean(self.motion_frequency) < _MAX_STATIC_FREQUENCY)
         cv2.resize(cells, self.static.shape[::-1], self.static, interpolation=cv2.INTER_NEAREST)
 
-    def static_weight(self, objects: Mask, weight: Floats) -> None:
-        """Fill (H, W) `weight`: 1 on static background and around `objects`, and falling to 0
-        where the background moves."""
-        excess = _local_mean(self.motion_frequency) - _local_mean(objects) * (
-            _OBJECT_DISCOUNT / 255
-        )
-        excess = np.maximum(excess - _EDGE_FREQUENCY, 0)
-        cv2.resize(
-            np.exp(excess * excess * (-0.5 / _FREQUENCY_SIGMA**2)), weight.shape[::-1], weight
-        )
+    def static_weight(self, objects: Mask) -> Array:
+        """(H, W): 1 on static background and around `objects`, and down to 0 where it moves."""
+        discount = _local_mean(objects) * (_OBJECT_DISCOUNT / 255)
+        excess = np.maximum(_local_mean(self.motion_frequency) - discount - _EDGE_FREQUENCY, 0)
+        weight = np.exp(excess * excess * (-0.5 / _FREQUENCY_SIGMA**2))
+        return np.asarray(cv2.resize(weight, self.static.shape[::-1]))
 
 
 def _local_mean(plane: Array) -> Floats:

@@ -20,13 +20,9 @@ def _evidence(distance: float, threshold: float) -> np.float32:
     return evidence
 
 
-def from_distance(distance: Floats, threshold: float, evidence: Floats) -> None:
-    """Fill `evidence` from squared distances: it is 0 at `threshold`."""
-    _from_distance(distance.ravel(), threshold, evidence.ravel())
-
-
 @kernel
-def _from_distance(distance: Floats, threshold: float, evidence: Floats) -> None:
+def from_distance(distance: Floats, threshold: float, evidence: Floats) -> None:
+    """Fill flat `evidence` from squared distances: it is 0 at `threshold`."""
     for i in range(len(evidence)):
         evidence[i] = _evidence(distance[i], threshold)
 

@@ -23,40 +23,27 @@ class Flow:
         """(H, W) index of each pixel's earlier place, in the flattened image."""
         self.change = np.zeros(shape, np.uint8)
         """(H, W) difference in brightness from that place."""
-        self._before = np.empty((2, shape[0] * shape[1]), np.float32)
+        self._carried = np.empty((2, shape[0] * shape[1]), np.float32)
 
-    def track(self, luma: Array, previous: Array, stride: int = 4) -> None:
+    def track(self, luma: Array, previous: Array, stride: int) -> None:
         """Follow (H, W) `uint8` `luma` back to `previous`, by patches `stride` cells apart."""
         self._dis.setPatchStride(stride)
         field = self._dis.calc(_cells(luma), _cells(previous), None)  # type: ignore[call-overload]
         _follow(field, luma, previous.reshape(-1), self.source, self.change)
 
     def vote(
-        self,
-        evidence: Floats,
-        votes: Floats,
-        weights: Floats,
-        restart: bool,
-        first_vote: bool = False,
+        self, evidence: Floats, votes: Floats, weights: Floats, restart: bool, prior: bool = False
     ) -> None:
         """Replace (H, W) `evidence` by its mean along each pixel's path (equations 16 to 18).
 
         (2, H, W) `votes` holds each path's weighted sum and total weight, the paper's v and tc,
         and is brought up to date. Earlier votes are multiplied by `vote_weights`. With `restart`,
-        a path ends at a pixel that did not move. With `first_vote`, it begins with one vote for
+        a path ends at a pixel that did not move. With `prior`, it begins with one vote for
         foreground, as in Algorithm 1.
         """
-        np.copyto(self._before, votes.reshape(2, -1))
-        paths = self.source.reshape(-1), self.change.reshape(-1)
-        _vote(
-            *paths,
-            weights,
-            restart,
-            first_vote,
-            self._before,
-            votes.reshape(2, -1),
-            evidence.reshape(-1),
-        )
+        source, flat = self.source.ravel(), votes.reshape(2, -1)
+        _carry_votes(source, self.change.ravel(), weights, flat, self._carried)
+        _add_vote(source, restart, prior, self._carried, flat, evidence.ravel())
 
 
 @lru_cache
@@ -88,35 +75,28 @@ def _follow(field: Floats, luma: Array, previous: Array, source: Array, change: 
                 across[x] = np.rint(field[y // _CELL, x // _CELL, 0] * _CELL)
                 down[x] = np.rint(field[y // _CELL, x // _CELL, 1] * _CELL)
         for x in range(width):
-            from_y, from_x = (
-                min(max(y + down[x], 0), height - 1),
-                min(max(x + across[x], 0), width - 1),
-            )
-            source[y, x] = from_y * width + from_x
+            row = min(max(y + down[x], 0), height - 1)
+            source[y, x] = row * width + min(max(x + across[x], 0), width - 1)
         for x in range(width):
             change[y, x] = abs(np.int32(luma[y, x]) - np.int32(previous[source[y, x]]))
 
 
 @kernel
-def _vote(
-    source: Array,
-    change: Array,
-    table: Floats,
-    restart: bool,
-    first_vote: bool,
-    before: Floats,
-    votes: Floats,
-    evidence: Floats,
+def _carry_votes(source: Array, change: Array, kept: Floats, votes: Floats, into: Floats) -> None:
+    for pixel in range(len(source)):
+        into[0, pixel] = votes[0, source[pixel]] * kept[change[pixel]]
+        into[1, pixel] = votes[1, source[pixel]] * kept[change[pixel]]
+
+
+@kernel
+def _add_vote(
+    source: Array, restart: bool, prior: bool, carried: Floats, votes: Floats, evidence: Floats
 ) -> None:
-    sums, weights = votes[0], votes[1]
     zero, one = np.float32(0), np.float32(1)
     for pixel in range(len(source)):
-        sums[pixel] = before[0, source[pixel]] * table[change[pixel]]
-        weights[pixel] = before[1, source[pixel]] * table[change[pixel]]
-    for pixel in range(len(source)):
-        first = one if first_vote & (weights[pixel] == 0) else zero
-        total = sums[pixel] + first + evidence[pixel]
-        weight = weights[pixel] + first + one
+        first = one if prior & (carried[1, pixel] == 0) else zero
+        total = carried[0, pixel] + first + evidence[pixel]
+        weight = carried[1, pixel] + first + one
         evidence[pixel] = total / weight
         ends = restart & (source[pixel] == pixel)
-        sums[pixel], weights[pixel] = zero if ends else total, zero if ends else weight
+        votes[0, pixel], votes[1, pixel] = zero if ends else total, zero if ends else weight

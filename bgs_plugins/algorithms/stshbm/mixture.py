@@ -10,9 +10,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...kernels.arrays import Array, Floats, Mask
+from ...kernels.arrays import Array, Floats, Image, Mask
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
+from ...scene.warping import ModelWarp
 from ..extensions.illumination import NEAR_WHITE
 from ..extensions.noise import least_variances
 
@@ -39,6 +40,23 @@ _Colour = tuple[np.float32, np.float32, np.float32]
 _Pair = tuple[np.float32, np.float32]
 
 
+def to_planes(image: Image) -> Array:
+    """The (3, H, W) channels of (H, W, 3) `image`."""
+    planes = np.empty((3, *image.shape[:2]), np.uint8)
+    cv2.split(image, list(planes))
+    return planes
+
+
+def to_ycrcb(image: Image) -> Array:
+    """The (3, H, W) YCrCb planes of BGR `image`."""
+    return to_planes(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)))
+
+
+def to_bgr(planes: Array) -> Image:
+    """The image of YCrCb `planes`."""
+    return np.asarray(cv2.cvtColor(cv2.merge(list(planes)), cv2.COLOR_YCrCb2BGR))
+
+
 class MixtureMatch(NamedTuple):
     """How each pixel of an image compares with its mixture. All are (H, W)."""
 
@@ -55,13 +73,28 @@ class MixtureMatch(NamedTuple):
         return cls(distance, shaded_distance, np.empty(shape, np.int32))
 
 
-def restart(modes: Floats, image: Array) -> None:
-    """Give each of the (FIELDS, H, MODES, W) mixtures one mode, at `image`."""
+def start(image: Array) -> Floats:
+    """(FIELDS, H, MODES, W) mixtures that each have one mode, at `image`."""
+    modes = np.empty((FIELDS, image.shape[1], MODES, image.shape[2]), np.float32)
     contrast = cv2.morphologyEx(image[0], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     modes[WEIGHT], modes[WEIGHT, :, 0] = 0, 1
     modes[LUMA : BLUE + 1] = image[:, :, None]
     modes[LUMA_VARIANCE] = (_FIRST_VARIANCE + np.square(contrast * _FIRST_JITTER))[:, None]
     modes[CHROMA_VARIANCE] = _FIRST_VARIANCE * _CHROMA_SHARE
+    return modes
+
+
+def move(modes: Floats, mean: Array, warp: ModelWarp, seen: Array) -> None:
+    """Move the mixtures and their `mean_colour`. What is uncovered starts from `seen`."""
+    # Neighbouring pixels keep their modes in different orders, so a pixel takes its nearest
+    # one's mixture, and then the difference to the properly interpolated background.
+    warp.planes(modes.swapaxes(1, 2), start(seen).swapaxes(1, 2), cv2.INTER_NEAREST)
+    if not warp.is_whole_shift:
+        exact = mean.astype(np.float32)
+        warp.planes(exact, seen, cv2.INTER_CUBIC)
+        mean_colour(modes, mean)
+        modes[LUMA : BLUE + 1] += (exact - mean)[:, :, None]
+    mean_colour(modes, mean)
 
 
 class Observation(NamedTuple):
@@ -81,15 +114,7 @@ class Observation(NamedTuple):
 
 def compare(modes: Floats, observation: Observation, result: MixtureMatch) -> None:
     """Fill `result`."""
-    in_bands(_compare, observation.gain.shape, modes, *observation, *result)
-
-
-def relight(modes: Floats, gain: Floats, offset: float, seen: Array, unlit: Mask) -> None:
-    """Multiply the modes' BGR channels by (3,) `gain` and add `offset`, except in (H, W) `unlit`.
-
-    A channel that was clipped becomes no darker than it is in the (3, H, W) BGR planes `seen`.
-    """
-    _relight(modes, gain.astype(np.float32), np.float32(offset), seen, unlit)
+    in_bands(_compare, observation.gain.shape, modes, observation, result)
 
 
 @inline
@@ -98,7 +123,11 @@ def _relit(value: np.float32, gain: np.float32, offset: np.float32, seen: np.flo
 
 
 @kernel
-def _relight(modes: Floats, gain: Floats, offset: np.float32, seen: Array, unlit: Mask) -> None:
+def relight(modes: Floats, gain: Floats, offset: np.float32, seen: Array, unlit: Mask) -> None:
+    """Multiply the modes' BGR channels by (3,) `gain` and add `offset`, except in (H, W) `unlit`.
+
+    A channel that was clipped becomes no darker than it is in the (3, H, W) BGR planes `seen`.
+    """
     blue_gain, green_gain, red_gain = gain[0], gain[1], gain[2]
     for y in range(modes.shape[1]):
         for k in range(MODES):
@@ -127,7 +156,7 @@ def learn(
 
     A colour that matches no mode replaces the lightest. Rate 1 starts anew.
     """
-    in_bands(_learn, rates.shape, modes, observation.image, observation.gain, slot, rates, expected)
+    in_bands(_learn, rates.shape, modes, observation, slot, rates, expected)
 
 
 def mean_colour(modes: Floats, expected: Array) -> None:
@@ -136,12 +165,7 @@ def mean_colour(modes: Floats, expected: Array) -> None:
 
 
 @inline
-def _distances(
-    seen: _Colour,
-    mean: _Colour,
-    variances: _Pair,
-    gain: np.float32,
-) -> _Pair:
+def _distances(seen: _Colour, mean: _Colour, variances: _Pair, gain: np.float32) -> _Pair:
     """Squared distances from a colour to a mode: as it is lit, and allowing for a shadow."""
     luma, lit = seen[0], mean[0] * gain
     too_bright = max(luma - max(mean[0], lit), _ZERO)
@@ -165,16 +189,9 @@ def _colour(image: Array, y: int, x: int) -> _Colour:
 
 @kernel
 def _compare(
-    top: int,
-    bottom: int,
-    modes: Floats,
-    image: Array,
-    gain: Floats,
-    noise: Floats,
-    distance: Floats,
-    shaded_distance: Floats,
-    slot: Array,
+    top: int, bottom: int, modes: Floats, observation: Observation, result: MixtureMatch
 ) -> None:
+    (image, gain, noise), (distance, shaded_distance, slot) = observation, result
     luma_noise, chroma_noise = noise[0], noise[1]
     for y in range(top, bottom):
         for x in range(modes.shape[3]):
@@ -201,15 +218,9 @@ def _compare(
 
 @kernel
 def _learn(
-    top: int,
-    bottom: int,
-    modes: Floats,
-    image: Array,
-    gain: Floats,
-    slot: Array,
-    rates: Floats,
-    expected: Array,
+    top: int, bottom: int, modes: Floats, seen: Observation, slot: Array, rates: Floats, mean: Array
 ) -> None:
+    image, gain, _ = seen
     for y in range(top, bottom):
         for k in range(MODES):
             for x in range(modes.shape[3]):
@@ -230,14 +241,12 @@ def _learn(
                 modes[RED, y, k, x] += step * red
                 modes[BLUE, y, k, x] += step * blue
                 square = _NEW_VARIANCE if new else min(np.square(luma), np.square(unexplained))
-                modes[LUMA_VARIANCE, y, k, x] += step * (
-                    max(square, _NEGLIGIBLE) - modes[LUMA_VARIANCE, y, k, x]
-                )
+                change = max(square, _NEGLIGIBLE) - modes[LUMA_VARIANCE, y, k, x]
+                modes[LUMA_VARIANCE, y, k, x] += step * change
                 square = _NEW_VARIANCE * _CHROMA_SHARE if new else red * red + blue * blue
-                modes[CHROMA_VARIANCE, y, k, x] += step * (
-                    max(square, _NEGLIGIBLE) - modes[CHROMA_VARIANCE, y, k, x]
-                )
-        _mean_colour(y, y + 1, modes, expected)  # While the row is in the cache.
+                change = max(square, _NEGLIGIBLE) - modes[CHROMA_VARIANCE, y, k, x]
+                modes[CHROMA_VARIANCE, y, k, x] += step * change
+        _mean_colour(y, y + 1, modes, mean)  # While the row is in the cache.
 
 
 @kernel
@@ -254,31 +263,20 @@ def _mean_colour(top: int, bottom: int, modes: Floats, expected: Array) -> None:
                 expected[channel, y, x] = min(max(total / mass + np.float32(0.5), _ZERO), _WHITE)
 
 
+@kernel
 def region_distances(
-    mixtures: Floats, regions: Array, image: Array, gain: Floats, noise: Floats, pixels: Array
+    mixtures: Floats, regions: Array, observation: Observation, pixels: Array
 ) -> Floats:
     """For the `pixels` of these flat indices, the squared distance to their region's nearest mode.
 
     (H, W) `regions` index (R, FIELDS, K) `mixtures`, which list background modes, then unused ones.
     """
-    distance, planes = np.empty(len(pixels), np.float32), image.reshape(3, 1, -1)
-    _region_distances(mixtures, regions.ravel(), planes, gain.ravel(), noise, pixels, distance)
-    return distance
-
-
-@kernel
-def _region_distances(
-    mixtures: Floats,
-    regions: Array,
-    planes: Array,
-    gain: Floats,
-    noise: Floats,
-    pixels: Array,
-    distance: Floats,
-) -> None:
+    planes, gain = observation.image.reshape(3, 1, -1), observation.gain.reshape(-1)
+    noise, region_of = observation.noise, regions.reshape(-1)
+    distance = np.empty(len(pixels), np.float32)
     for i in range(len(pixels)):
         pixel = pixels[i]
-        seen, at, nearest = _colour(planes, 0, pixel), regions[pixel], _INFINITY
+        seen, at, nearest = _colour(planes, 0, pixel), region_of[pixel], _INFINITY
         for k in range(mixtures.shape[2]):
             if mixtures[at, WEIGHT, k] == 0:
                 break
@@ -289,3 +287,4 @@ def _region_distances(
             )
             nearest = min(nearest, _distances(seen, mean, variances, gain[pixel])[0])
         distance[i] = nearest
+    return distance

@@ -5,7 +5,6 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ...kernels import planes
 from ...kernels.arrays import Array, Floats, Image
 from ...kernels.jit import kernel
 from ...kernels.windows import Window, whole, windows_around
@@ -30,7 +29,7 @@ class TreeSmoother:
 
     def set_guide(self, image: Image) -> None:
         """From now on, trees span the colours of (H, W, 3) `image`."""
-        planes.split(image, self._guide)
+        cv2.split(image, list(self._guide))
         self._spanned = None
 
     def smooth(self, evidence: Floats, sigma: float, step_cost: float, in_windows: bool) -> None:
@@ -62,16 +61,15 @@ class SpanningTree:
         self.parent = np.zeros(pixels, np.uint32)
         self.cost = np.zeros(pixels, np.uint8)
         self._forest = Forest(pixels)
-        self._grid = np.zeros(2 * pixels, np.uint8)
         self._edge_sums = np.empty(pixels, np.int64)
         self._totals = np.empty(2 * pixels, np.float32)
 
     def build(self, guide: Array) -> None:
         """Span (3, H, W) `uint8` `guide`. An edge costs the largest difference of a channel."""
         _, height, width = guide.shape
-        costs, sums = self._grid[: 2 * height * width], self._edge_sums[: height * width]
-        _edge_costs(np.ascontiguousarray(guide).reshape(3, -1), width, costs.reshape(2, -1))
-        self._forest.reset(costs.reshape(2, height, width), first_round=True)
+        flat, sums = guide.reshape(3, -1), self._edge_sums[: height * width]
+        costs = [cv2.absdiff(flat, np.roll(flat, -step, axis=1)).max(axis=0) for step in (1, width)]
+        self._forest.reset(np.reshape(costs, (2, height, width)), first_round=True)
         while self._forest.trees > 1:
             self._forest.grow()
         _peel_leaves(self._forest.joins, width, sums, self.order, self.parent, self.cost)
@@ -90,17 +88,6 @@ class SpanningTree:
 def _edge_weights(sigma: float, step_cost: float) -> Floats:
     weights = np.exp(-(np.arange(256) + step_cost) / sigma)
     return np.where(weights > _MIN_WEIGHT, weights, 0).astype(np.float32)
-
-
-@kernel
-def _edge_costs(guide: Array, width: int, costs: Array) -> None:
-    for down in range(2):
-        step, largest = width if down else 1, costs[down]
-        for channel in range(3):
-            here, there = guide[channel], guide[channel, step:]
-            for i in range(len(there)):
-                apart = np.uint8(max(here[i], there[i]) - min(here[i], there[i]))
-                largest[i] = max(largest[i], apart) if channel else apart
 
 
 @kernel

@@ -10,7 +10,6 @@ from typing import ClassVar
 
 from ...kernels.arrays import Image
 from ...subtractor import ABSORB_AFTER, DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
-from .hierarchy import Hierarchy
 from .model import STSHBMModel
 
 PAPER = {
@@ -85,11 +84,7 @@ class STSHBM(Subtractor[None]):
         return super().absorption_time(rate) if self.update == "guarded" else math.inf
 
     def create_model(self, image: Image) -> STSHBMModel:
-        hierarchy, passes = None, 1
-        if self.hierarchy:
-            hierarchy = Hierarchy.empty(image.shape[:2], self.scales, self.tiles)
-            passes += self.smoothEveryScale * len(hierarchy.regions)
-        return STSHBMModel.start(image, hierarchy, self.flow * passes, weakref.proxy(self))
+        return STSHBMModel.start(image, weakref.proxy(self))
 
 
 class SSHBM(STSHBM):

@@ -55,8 +55,7 @@ def tree_weights(frame):
 
 def algorithm_1(frames, use_flow, use_hierarchy):
     first = planes(cv2.cvtColor(frames[0], cv2.COLOR_BGR2YCrCb))
-    modes = np.empty((mixture.FIELDS, HEIGHT, mixture.MODES, WIDTH), np.float32)
-    mixture.restart(modes, first)
+    modes = mixture.start(first)
     background, last_luma, match = first.copy(), first[0], mixture.MixtureMatch.empty(SIZE)
     hierarchy, flow = Hierarchy.empty(SIZE, 6, 1), Flow(SIZE)
     scales = 1 + use_hierarchy * len(hierarchy.regions)
@@ -66,7 +65,7 @@ def algorithm_1(frames, use_flow, use_hierarchy):
     for t, frame in enumerate(frames[1:], 1):
         colours = planes(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
         weights = tree_weights(frame)  # Line 2.
-        flow.track(colours[0], last_luma)  # Line 3.
+        flow.track(colours[0], last_luma, 4)  # Line 3.
         source, is_correct = flow.source.ravel(), flow.change.ravel() <= TOLERANCE
         hierarchy.rebuild_next_tile(modes, 1)  # Lines 4 and 17.
         bgr = cv2.cvtColor(cv2.merge(list(background)), cv2.COLOR_YCrCb2BGR)
@@ -78,7 +77,7 @@ def algorithm_1(frames, use_flow, use_hierarchy):
             if s:
                 regions = hierarchy.regions[s - 1]
                 distances = mixture.region_distances(
-                    hierarchy.mixtures, regions, *observed(colours), np.arange(PIXELS)
+                    hierarchy.mixtures, regions, observed(colours), np.arange(PIXELS)
                 )
                 mean = np.array([lab[regions.ravel() == r].mean(axis=0) for r in regions.flat])
                 beta = np.exp(-0.5 * np.square(mean - finer).sum(axis=1) / SIGMA_SH**2)

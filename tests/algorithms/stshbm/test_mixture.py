@@ -4,7 +4,6 @@ import pytest
 
 from bgs_plugins.algorithms.stshbm import mixture
 from bgs_plugins.algorithms.stshbm.mixture import FIELDS, MODES, MixtureMatch, Observation
-from bgs_plugins.kernels import planes
 
 SHAPE = 5, 37  # Whole vectors, and a remainder.
 
@@ -91,23 +90,22 @@ def test_region_distances_agree_with_pixel_by_pixel_ones(scene):
     mixtures[:, 0] = [0.5, 0.01, 0, 0]
     regions = rng.integers(len(mixtures), size=SHAPE, dtype=np.uint32)
     pixels = np.flatnonzero(rng.random(SHAPE) < 0.5)
-    distances = mixture.region_distances(mixtures, regions, *observation, pixels)
+    distances = mixture.region_distances(mixtures, regions, observation, pixels)
     for y, x, distance in zip(*np.unravel_index(pixels, SHAPE), distances, strict=True):
         nearest = min(slow_distance(m, observation, y, x) for m in mixtures[regions[y, x]].T[:2])
         assert distance == pytest.approx(nearest, rel=1e-3)
 
 
 def test_relighting_is_a_gain_on_blue_green_and_red(scene):
-    modes, observation = scene
+    _, observation = scene
     image = np.random.default_rng(3).integers(0, 256, (*SHAPE, 3), np.uint8)
-    planes.to_ycrcb(image, observation.image, image.copy())
-    mixture.restart(modes, observation.image)
+    modes = mixture.start(mixture.to_ycrcb(image))
     variances, gain = modes[4:].copy(), np.float32([0.5, 0.8, 1.3])
     unlit = np.zeros(SHAPE, np.uint8)
     unlit[0] = 255
-    mixture.relight(modes, gain, 10, np.zeros_like(observation.image), unlit)
+    mixture.relight(modes, gain, np.float32(10), np.zeros_like(observation.image), unlit)
     mixture.mean_colour(modes, observation.image)
     expected = cv2.transform(image, np.column_stack([np.diag(gain), [10] * 3]))
     expected[0], variances[:, 1:] = image[0], variances[:, 1:] * 0.8**2
-    assert cv2.absdiff(planes.to_bgr(observation.image), expected).max() <= 3
+    assert cv2.absdiff(mixture.to_bgr(observation.image), expected).max() <= 3
     np.testing.assert_allclose(modes[4:], variances, rtol=1e-4)

@@ -5,9 +5,8 @@ import pytest
 from scipy import ndimage
 
 from bgs_plugins.algorithms.stshbm.boruvka import Forest
-from bgs_plugins.algorithms.stshbm.hierarchy import Hierarchy
+from bgs_plugins.algorithms.stshbm.hierarchy import Hierarchy, cut, join_order
 from bgs_plugins.algorithms.stshbm.mixture import FIELDS, MODES
-from bgs_plugins.algorithms.stshbm.superpixels import cut, join_order
 
 SHAPE = 6, 9
 PIXELS = 54
