@@ -152,11 +152,8 @@ def _vote(
         for i in range(9):
             y = np.uintp(np.minimum(np.maximum(row + i // 3 - 1, 0), height - 1))
             x = np.uintp(np.minimum(np.maximum(column + i % 3 - 1, 0), width - 1))
-            voters[0, i], voters[1, i], voters[2, i] = (
-                small[y, x, 0],
-                small[y, x, 1],
-                small[y, x, 2],
-            )
+            for channel in range(3):
+                voters[channel, i] = small[y, x, channel]
             voters[3, i] = np.minimum(np.maximum(log_odds[y, x], -largest), largest)
         for down in range(np.minimum(factor, mask.shape[0] - row * factor)):
             for across in range(np.minimum(factor, mask.shape[1] - column * factor)):

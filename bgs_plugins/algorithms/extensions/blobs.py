@@ -106,9 +106,8 @@ def attached_ghosts(
     )
     still &= mask_of(motion < cv2.convertScaleAbs(difference, alpha=_STILL_SHARE))
     parts = np.empty(mask.shape, np.int32)
-    count, _ = cv2.connectedComponents(still, parts)
-    scores, lengths = _score_outlines(mask, parts, count, image, background)
-    areas = np.bincount(parts[still != 0], minlength=count)
+    scores, lengths = _score_outlines(mask, still, image, background, parts)
+    areas = np.bincount(parts[still != 0], minlength=len(scores))
     is_ghost = (scores < _MAX_PART_SCORE) & (lengths > _MIN_PART_OUTLINE * np.sqrt(areas))
     return mask_of(is_ghost[parts]) & still if is_ghost[1:].any() else None
 
@@ -137,15 +136,14 @@ def outline_scores(mask: Mask, image: Array, background: Array, labels: Indices)
     is up to 2. Along a ghost's, `background` does, and the score is down to -2. A patch of light
     or of swaying leaves scores about 0.
     """
-    count, _ = cv2.connectedComponents(mask, labels)
-    return _score_outlines(mask, labels, count, image, background)[0]
+    return _score_outlines(mask, mask, image, background, labels)[0]
 
 
 def _score_outlines(
-    mask: Mask, labels: Indices, count: int, image: Array, background: Array
+    mask: Mask, parts: Mask, image: Array, background: Array, labels: Indices
 ) -> tuple[Floats, Floats]:
-    """For each of `count` labels, the score and the length of its part of `mask`'s outline."""
-    sums = np.zeros((count, 6), np.float32)
+    """Label `parts` in `labels`. Return each one's score, and its length of `mask`'s outline."""
+    sums = np.zeros((cv2.connectedComponents(parts, labels)[0], 6), np.float32)
     flat = mask.ravel()
     for down, step in enumerate((1, mask.shape[1])):
         (crossings,) = (flat[step:] != flat[:-step]).nonzero()

@@ -150,10 +150,8 @@ def _compare_gradients(luma: Array, background: Array, flat: np.float32, score: 
             top, bottom = np.float32(above[x + 1]), np.float32(below[x + 1])
             old_left, old_right = np.float32(old_row[x]), np.float32(old_row[x + 2])
             old_top, old_bottom = np.float32(old_above[x + 1]), np.float32(old_below[x + 1])
-            total, old_total = (
-                left + right + top + bottom,
-                old_left + old_right + old_top + old_bottom,
-            )
+            total = left + right + top + bottom
+            old_total = old_left + old_right + old_top + old_bottom
             ratio = (total + _DARK_SUM) / (old_total + _DARK_SUM)
             dx, dy = right - left, bottom - top
             old_dx, old_dy = ratio * (old_right - old_left), ratio * (old_bottom - old_top)

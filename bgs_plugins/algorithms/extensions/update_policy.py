@@ -25,7 +25,7 @@ _YOUNG_FRAMES = 5  # Background that was seen in fewer frames may be an object t
 _MAX_AGE_TO_LEARN = 8
 # Each frame as background takes 4 and a sixteenth off the age, so that no age lasts 100 frames.
 _AGE_DECREMENT, _AGE_DECAY_SHIFT = 4, 4
-_MAX_HELD_AGE = 3000  # An outlier that no blob has claimed by then is no object.
+_ABSORPTION_AGE = 3000  # An outlier that no blob has claimed by then is no object.
 MAX_OUTLIER_AGE = 3
 """Noise and rain are outliers for fewer updates in a row than this."""
 # With this share of the frame in the foreground, for fewer updates than this, something is close
@@ -62,9 +62,8 @@ class UpdatePolicy:
     def relearn(self, gain: Floats, where: Mask) -> None:
         """Learn (H, W) `where` faster for a while, as relighting by (3,) `gain` is never exact."""
         rate = min(_RELEARN_SLOPE * np.abs(gain - 1).max(), _MAX_RELEARN_RATE)
-        np.divide(
-            1, rate, out=self.frames_learnt, where=(where != 0) & (self.frames_learnt * rate > 1)
-        )
+        is_slower = (where != 0) & (self.frames_learnt * rate > 1)
+        np.divide(1, rate, out=self.frames_learnt, where=is_slower)
 
     def plan(
         self,
@@ -111,15 +110,12 @@ def _plan(
             is_outlier = outliers[y, x] != 0
             age = decayed if is_background & (not is_outlier) else age + 1
             as_ghost = ghost_age[y, x] + 1 if kind == _GHOST else 0
-            is_due = (absorbed[y, x] != 0) | (is_background & is_outlier & (age >= _MAX_HELD_AGE))
-            replace = may_learn & (is_due | (as_ghost >= _GHOST_FRAMES))
+            is_old = is_background & is_outlier & (age >= _ABSORPTION_AGE)
+            replace = may_learn & ((absorbed[y, x] != 0) | is_old | (as_ghost >= _GHOST_FRAMES))
             count = frames_learnt[y, x] + (_ONE if may_learn & is_background else _ZERO)
             blob_rate = _ZERO if kind == _OBJECT else rate
-            open_rate = (
-                _ZERO
-                if age > (MAX_OUTLIER_AGE if is_outlier else _MAX_AGE_TO_LEARN)
-                else max(rate, _ONE / count)
-            )
+            max_age = MAX_OUTLIER_AGE if is_outlier else _MAX_AGE_TO_LEARN
+            open_rate = _ZERO if age > max_age else max(rate, _ONE / count)
             own_rate = open_rate if is_background else blob_rate
             rates[y, x] = _ONE if replace else own_rate if may_learn else _ZERO
             frames_learnt[y, x] = _ONE if replace else count

@@ -50,7 +50,6 @@ class _PixelBuffers:
         self.comparison = PixelComparison(shape)
         self.blobs = LabelledBlobs(shape, HALF)
         self.rates: Floats = np.zeros(shape, np.float32)
-        self.evidence: Floats = np.zeros(shape, np.float32)
         self.has_measured_gain = False
 
 
@@ -156,32 +155,20 @@ class PixelStage:
         gain = cv2.merge([self.local_gain] * 3)
         return np.asarray(cv2.multiply(self.model.image, gain, dtype=cv2.CV_8U))
 
-    def accept(self, vote: Floats, tau: float) -> Floats:
-        """Evidence that is above 0 where `vote` is at least `tau`."""
-        evidence = self.scratch.evidence
-        np.subtract(vote, np.float32(tau - 1e-6), out=evidence)
-        self.mask = mask_of(evidence > 0)
-        return evidence
-
     def snap(self, vote: Floats, tau: float, sensitivity: float) -> Floats:
         """Evidence that is above 0 inside the outlines that lie within the vote."""
-        work = self.scratch
         # The patches adapt to an object that creeps, so lasting outliers need no vote.
-        np.copyto(
-            vote, 1, where=(self.policy.foreground_age > MAX_OUTLIER_AGE) & (self.static != 0)
-        )
-        if vote.max() < tau:
-            self.mask.fill(0)
-            work.evidence.fill(-1)
-            return work.evidence
-        threshold = _THRESHOLD * math.sqrt(sensitivity)
-        snap(vote, tau, threshold, work.comparison, self.model.variance[0], work.evidence)
-        self.mask = mask_of(work.evidence > 0)
-        return work.evidence
+        vote[(self.policy.foreground_age > MAX_OUTLIER_AGE) & (self.static != 0)] = 1
+        evidence = np.full_like(vote, -1)
+        if vote.max() >= tau:
+            threshold = _THRESHOLD * math.sqrt(sensitivity)
+            snap(vote, tau, threshold, self.scratch.comparison, self.model.variance[0], evidence)
+        return evidence
 
-    def validate_blobs(self, view: View, recover: bool) -> None:
-        """To `recover`, score the blobs, and take ghosts and unclear ones out of the evidence."""
-        mask, blobs, evidence = self.mask, self.scratch.blobs, self.scratch.evidence
+    def find_blobs(self, evidence: Floats, view: View, recover: bool) -> None:
+        """Threshold `evidence`. To `recover`, take ghosts and unclear blobs out of it."""
+        self.mask = mask = mask_of(evidence > 0)
+        blobs = self.scratch.blobs
         images = self.scratch.comparison.seen, self.scratch.comparison.expected
         if recover and cv2.countNonZero(mask) and not self.policy.is_occluded(mask):
             blobs.score(mask, *images, attached_ghosts(mask, self.policy.young, *images, self.luma))
@@ -206,12 +193,9 @@ class PixelStage:
         if not due and absorbed is None:
             return None
         # What a moving camera follows raises the variance too, and must not pass for leaves.
-        varying = mask_of(
-            self.model.variance[0] > (np.inf if view.moving else _MAX_STATIC_VARIANCE)
-        )
-        self.static = mask_of(
-            cv2.blur(varying, (_DYNAMIC_WINDOW,) * 2) < round(255 * _DYNAMIC_SHARE)
-        )
+        limit = np.inf if view.moving else _MAX_STATIC_VARIANCE
+        varying = cv2.blur(mask_of(self.model.variance[0] > limit), (_DYNAMIC_WINDOW,) * 2)
+        self.static = mask_of(varying < round(255 * _DYNAMIC_SHARE))
         outliers = mask_of(comparison.distance > _OUTLIER_DISTANCE) & self.static
         self.policy.plan(work.blobs, outliers, no_update, rate * period, absorbed, work.rates)
         self.model.learn(view.image, comparison, work.rates)

@@ -52,10 +52,6 @@ class Tilings:
         """An array for every patch's code: patch p is at `[p // BATCH, :, p % BATCH]`."""
         return np.zeros((self.batches, FEATURES, BATCH), np.float32)
 
-    def new_flags(self) -> Mask:
-        """An array for a flag on every patch."""
-        return np.zeros((self.batches, BATCH), np.uint8)
-
     def encode(self, half: Image, whole: Image | None, codes: Floats) -> None:
         """Fill `codes` from the patches of a mirror-padded frame (equation 5).
 
@@ -82,13 +78,14 @@ class Tilings:
         across = shares[: self.squares[0]].repeat(scale, axis=1)[:, :width]
         return np.asarray(across.repeat(scale, axis=0)[:height], np.float32)
 
-    def touching(self, mask: Mask, flags: Mask) -> None:
+    def touching(self, mask: Mask) -> Mask:
         """Flag with 1 the patches that hold a pixel of the half-size `mask`."""
-        flags.fill(0)
+        flags = np.zeros((self.batches, BATCH), np.uint8)
         grid = self._grid(flags)
         grid[: self.squares[0], : self.squares[1]] = shrink_mask(mask, self.stride // HALF) != 0
         # A square lies in the patch of its own number, and in the next few along and down.
         cv2.dilate(grid, self._patch_squares, grid, anchor=(self.shifts - 1,) * 2)
+        return flags
 
     def _grid(self, flags: Mask) -> Mask:
         return flags.ravel()[: self.rows * self.pitch].reshape(self.rows, self.pitch)

@@ -16,8 +16,8 @@ def arrays():
 @pytest.mark.parametrize(("K", "C", "least"), [(1, 8, 0), (2, 2, 0.01), (0.5, 11, 0)])
 def test_equation_8(arrays, K, C, least):
     codes, mean, variance = arrays
-    floor, flags = np.linspace(0, least, FEATURES, dtype=np.float32), np.empty((2, BATCH), np.uint8)
-    PatchModel(mean, variance).classify(codes, floor, K, C, flags)
+    floor = np.linspace(0, least, FEATURES, dtype=np.float32)
+    flags = PatchModel(mean, variance).classify(codes, floor, K, C)
     far = np.abs(codes - mean) > K * np.sqrt(variance + floor[:, None])
     np.testing.assert_array_equal(flags, far.sum(axis=1) > C)
     assert 0.05 < flags.mean() < 0.95

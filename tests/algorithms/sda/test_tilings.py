@@ -79,7 +79,7 @@ def test_the_sigmoid_holds_far_into_its_tails():
 def test_a_vote_is_the_share_of_a_pixels_patches(count):
     shape = 37, 50
     tilings = Tilings(shape, count, encoder_of("compact", random_layers("compact")))
-    flags = np.random.default_rng(2).integers(0, 2, tilings.new_flags().shape, np.uint8)
+    flags = np.random.default_rng(2).integers(0, 2, (tilings.batches, BATCH), np.uint8)
     voters, votes = np.zeros(shape), np.zeros(shape)
     for number, top, left in patches(tilings, count):
         area = np.s_[max(top, 0) : top + 16, max(left, 0) : left + 16]
@@ -95,8 +95,7 @@ def test_touching_finds_the_patches_over_a_mask(count):
     tilings = Tilings((60, 74), count, encoder_of("compact", random_layers("compact")))
     half = np.zeros((30, 37), np.uint8)
     half[[0, 11, 14, 29], [0, 36, 15, 20]] = 255
-    flags = tilings.new_flags() + 1
-    tilings.touching(half, flags)
+    flags = tilings.touching(half)
     whole = half.repeat(2, axis=0).repeat(2, axis=1)
     for number, top, left in patches(tilings, count):
         assert flags.flat[number] == whole[max(top, 0) : top + 16, max(left, 0) : left + 16].any()

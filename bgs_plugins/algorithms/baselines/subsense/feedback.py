@@ -23,7 +23,7 @@ _STEP_RISE, _STEP_FALL, _FACTOR_CHANGE = np.array([1, 0.1, 0.01], np.float32)
 _HALF, _ONE = np.array([0.5, 1], np.float32)
 _TINY = np.float32(1e-20)  # Left to shrink towards zero, a mean becomes denormal and slow.
 
-_CELL = 8  # The whole frame is watched at this reduction.
+_CELL = 8  # The whole frame is compared at this reduction.
 _SLOW_CHANGE, _RESET_CHANGE, _REARM_CHANGE = 7, 15, 30  # Grey levels.
 _ARMED_FRAMES, _COOLDOWN = 1000, 25
 _PERIOD_BOUNDS = 2, 256
@@ -100,7 +100,7 @@ class PixelFeedback:
 
 @dataclass
 class FrameFeedback:
-    """Watches for a change of the whole scene, after which the samples must be renewed quickly."""
+    """Detects a change of the whole scene, after which the samples must be renewed quickly."""
 
     means: Floats = stored("means")  # (2, H / 8, W / 8, 3), long and short.
     change: float = stored("change")  # G: how far they differ, in grey levels.
