@@ -1,13 +1,12 @@
 """Parameters, declared once: constructor, `getX`/`setX`, checks and listings all follow."""
 
-import copy
 import inspect
 import math
 import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast, overload
 
@@ -47,7 +46,7 @@ class Parameter(Generic[Value]):
     high: float = math.inf
     choices: tuple[Value, ...] = ()
     restarts: bool = False
-    name: str = field(default="", init=False)
+    name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -76,9 +75,7 @@ class Parameter(Generic[Value]):
 
     def with_default(self, default: Value) -> Self:
         """The same declaration with another default, for a subclass."""
-        changed = copy.copy(self)
-        changed.default = default
-        return changed
+        return replace(self, default=default)
 
     @property
     def allowed(self) -> str:
@@ -204,8 +201,8 @@ class Configurable:
 
     def _from_alias(self, alias: str, value: Any) -> Any:
         name, factor = self.aliases[alias]
-        scaled = copy.copy(self.parameters[name])
-        scaled.name, scaled.low, scaled.high = alias, scaled.low * factor, scaled.high * factor
+        target = self.parameters[name]
+        scaled = replace(target, name=alias, low=target.low * factor, high=target.high * factor)
         return scaled.check(value) / factor
 
     def _get_alias(self, alias: str) -> Any:
@@ -219,9 +216,7 @@ class Configurable:
         return self._ignored_values.get(name, self.ignored[name])
 
     def _set_ignored(self, name: str, value: Any) -> None:
-        declared = Parameter(self.ignored[name], "")
-        declared.name = name
-        value = declared.check(value)
+        value = Parameter(self.ignored[name], "", name=name).check(value)
         if name not in self._ignored_values:
             message = f"{type(self).__name__} has no {name}, so setting it has no effect"
             warnings.warn(message, stacklevel=3)
