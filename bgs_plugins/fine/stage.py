@@ -84,9 +84,10 @@ class FineStage:
             self.to_model = inverse(view.warp.homography) @ self.to_model
 
     def absorb(self, cells: Image, view: View, absorbed: Mask) -> None:
-        """Take `cells` for the background where the model has `absorbed` its view's image."""
+        """Take `cells` for the background in and around what the model has `absorbed`."""
         scale, shape = self.sides[0] / self.sides[2], self.contrast.shape
         to_scene = np.array([[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]])
+        absorbed = np.asarray(cv2.dilate(absorbed, _NEIGHBOURS, iterations=3), np.uint8)
         where = resampled(absorbed, self.to_model @ to_scene, shape=shape) != 0
         if (pose := self._pose(cells, view, may_move=False)) is not None:
             cells = resampled(cells, pose)
