@@ -13,6 +13,7 @@ from ..kernels.arrays import Image, Mask, mask_of
 
 _MIN_GAIN, _MIN_LEVELS = 1.08, 3  # A pixel is brighter by this factor and these grey levels.
 _MIN_AREA = 0.06  # Of the view. An object's leading edge covers less in one frame.
+_MIN_REGION = 0.002  # Of the view. The sky between swaying leaves brightens smaller regions.
 _WAIT_FRAMES = 30  # By then, an object that did cover as much has moved on.
 _CLIPPED, _DARK_OFFSET = 248, np.float32(4)
 _MAX_LOG_ERROR = 0.25  # Of a channel's gain from the region's. It allows for tinted light.
@@ -60,8 +61,11 @@ class Beams:
         agrees = (errors.max(axis=1) < _MAX_LOG_ERROR) & (self.brightened[inside] != 0)
         areas = np.bincount(regions, minlength=count)
         is_lit = np.bincount(regions, agrees, count) > _MIN_AGREEMENT * areas
+        is_lit &= areas > _MIN_REGION * brighter.size
+        if areas[is_lit].sum() < _MIN_AREA / 2 * brighter.size:
+            return None
         lit = mask_of(is_lit.take(np.asarray(labels, np.int32)))
-        return np.asarray(cv2.dilate(lit, _RIM), np.uint8) if is_lit.any() else None
+        return np.asarray(cv2.dilate(lit, _RIM), np.uint8)
 
 
 def _brighter(image: Image, background: Image) -> Mask:
