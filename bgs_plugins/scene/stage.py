@@ -239,9 +239,9 @@ class SceneStage:
         self.has_view_moved = pose is None or pose.tolist() != self.camera.learnt_pose.tolist()
         has_rested = not self.camera.is_moving
         move = self.camera.follow(pose, learning)
-        # Sharpening keeps a quickly learning model sharp. Jitter gains nothing from it.
+        # Cubic interpolation keeps a quickly learning model sharp. Jitter gains nothing from it.
         if registered is None or move is not None or not has_rested:
-            registered = aligned(view.image, self.camera.pose, is_sharpened=True)
+            registered = aligned(view.image, self.camera.pose, cv2.INTER_CUBIC)
         image, visible = registered
         warp = None
         if move is not None:

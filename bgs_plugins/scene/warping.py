@@ -15,8 +15,6 @@ from ..kernels.arrays import Array, Image, Mask
 Moved = TypeVar("Moved", bound=Array)
 Aligned = tuple[Image, Mask | None]
 
-_SHARPENING = 0.25  # Makes up for most of the mean blur of linear interpolation.
-
 IDENTITY = np.eye(3)
 IDENTITY.flags.writeable = False
 
@@ -96,7 +94,7 @@ def coverage(homography: Array, shape: tuple[int, ...]) -> Mask:
     return resampled(np.full(shape[:2], 255, np.uint8), homography, cv2.INTER_NEAREST, outside=0)
 
 
-def aligned(image: Image, pose: Array, is_sharpened: bool = False) -> Aligned:
+def aligned(image: Image, pose: Array, interpolation: int = cv2.INTER_LINEAR) -> Aligned:
     """`image` in the model's coordinates, and the part that it covers if it had to be moved."""
     if is_identity(pose):
         return image, None
@@ -104,11 +102,7 @@ def aligned(image: Image, pose: Array, is_sharpened: bool = False) -> Aligned:
     outline = cv2.perspectiveTransform(_corners(*image.shape[:2], inset=1.5), inverse(pose))
     visible = np.zeros(image.shape[:2], np.uint8)
     cv2.fillConvexPoly(visible, (16 * outline.clip(-1e4, 1e4)).astype(np.int32), 255, shift=4)
-    moved: Array = resampled(image, pose)
-    if is_sharpened:  # Nearly as sharp as cubic interpolation, in a third of the time.
-        blurred = cv2.GaussianBlur(moved, (3, 3), 0)
-        moved = cv2.addWeighted(moved, 1 + _SHARPENING, blurred, -_SHARPENING, 0)
-    return moved, visible
+    return resampled(image, pose, interpolation), visible
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from .stillness import MIN_STILL, is_rippling, still_fraction
 _MIN_MOVED, _MIN_MAJORITY = 0.27, 4
 _MAX_ERROR = 0.75
 # Shares of the shorter side within which a steady and a jittering camera are first looked for.
-_NEAR, _JITTER, _MAX_NEAR_ERROR = 0.035, 0.125, 0.55
+_NEAR, _JITTER, _MAX_NEAR_ERROR = 0.035, 0.125, 0.6
 # Flowing water can fill the view and win the vote. But it deforms, and its best regions keep an
 # error of 0.25 to 0.4, where rigid scenes have 0.1 to 0.2. Noise raises both, with the graininess.
 _MAX_RIGID_ERROR, _CLEAN_GRAININESS, _ERROR_PER_GRAININESS = 0.24, 0.62, 0.45

@@ -57,4 +57,6 @@ def blotchy_noise(seed: int, sigma: float) -> Layer:
 
 def h264(crf: int, key_frames: int) -> Camera:
     """A camera that compresses with x264, with a key frame every `key_frames` frames."""
-    return lambda frames: labelled(effects.h264(frames, crf, preset="veryfast", g=str(key_frames)))
+    # Without the last, x264 gives other pixels from run to run.
+    options = {"preset": "veryfast", "g": str(key_frames), "x264-params": "cpu-independent=1"}
+    return lambda frames: labelled(effects.h264(frames, crf, **options))
