@@ -43,7 +43,6 @@ _ROBUST: dict[str, Source] = {
     "state.model.unmasked_mean": "state.model.older",
     "state.model.unmasked_variance": _total_variance,
     "state.model.activity": lambda read, like: np.sqrt(_total_variance(read, like)),
-    "state.model.foreground_age": "state.model.covered_for",
     "state.model.frames_in_view": lambda read, like: np.full_like(
         like, read("state.model.frames", np.array(0))
     ),

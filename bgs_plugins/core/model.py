@@ -1,6 +1,5 @@
 """What a method implements: a model that classifies a frame, and then learns from it."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from ..scene.warping import ModelWarp
 
 # A static scene changes little in four frames, so costly checks of it can skip the other three.
 _CHECK_INTERVAL = 4
-_TIME_CONSTANTS = 3  # After these, a running mean is 95% new.
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,6 @@ class Learning:
     def is_check_due(self) -> bool:
         """Whether to run the checks that a static scene needs only every few frames."""
         return self.rate == 0 or self.frames % _CHECK_INTERVAL == 1
-
-    def absorption_time(self, absorb_after: int) -> int:
-        """Frames until a stopped object is background. A caller's rate shortens it, as in MOG2."""
-        if self.automatic:
-            return absorb_after
-        return math.ceil(min(absorb_after, _TIME_CONSTANTS / self.rate))
 
 
 class Model(ABC):

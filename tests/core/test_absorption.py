@@ -9,7 +9,7 @@ from little_scene import backdrop, box, build, busy, each_of_ours, empty, share,
 
 import bgs_plugins
 
-main_methods = pytest.mark.parametrize("method", ["sda", "stshbm"])
+main_methods = pytest.mark.parametrize("method", ["robust", "sda", "stshbm"])
 
 
 def stopped(index):
@@ -60,7 +60,7 @@ def test_a_slow_object_stays_whole_at_a_high_rate(method):
         assert share(subtractor.apply(frame, learningRate=0.005)[cover[..., 0] == 1]) > 0.9
 
 
-@pytest.mark.parametrize("method", ["sda", "stshbm", "cv2-mog2"])
+@pytest.mark.parametrize("method", ["robust", "sda", "stshbm", "cv2-mog2"])
 def test_a_fast_and_a_slow_subtractor_find_what_was_left_and_not_what_moves(method):
     fast, slow = warmed(build(method)), warmed(build(method))
     for index in range(45):

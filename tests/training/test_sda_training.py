@@ -8,7 +8,6 @@ from bgs_plugins.algorithms.sda.encoder import BATCH
 from bgs_plugins.algorithms.sda.subtractor import SDA
 from bgs_plugins.algorithms.sda.tilings import Tilings
 from bgs_plugins.algorithms.sda.weights import read_encoder, write_encoder
-from bgs_plugins.cli import train as command
 from bgs_plugins.cli.main import app
 from bgs_plugins.kernels.scaling import shrink
 from bgs_plugins.synthetic.catalogue.scene import Backdrop
@@ -56,7 +55,7 @@ def test_the_command_trains_seeded_weights_that_work(training, photos):
 
 
 def test_an_existing_file_needs_force(photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda _: None)
+    monkeypatch.setattr("bgs_plugins.training.preparation.find_spec", lambda _: None)
     (tmp_path / "sda-compact.npz").write_text("precious")
     with pytest.raises(ValueError, match="exists; add --force"):
         run()

@@ -31,7 +31,8 @@ _RECENT_RATE = np.float32(0.2)
 # lasting change. Nor does it count beyond three deviations and ten levels, which is an object.
 _MOTION_LIMIT, _OUTLIER_VARIANCES, _OUTLIER_FLOOR = np.array([4, 9, 100], np.float32)
 _CHANGE_VARIANCES, _CHANGE_FLOOR = np.array([4, 9], np.float32)  # Two deviations, three levels.
-_AGE_LOST = np.float32(4)  # By a frame as background, so that a flicker does not reset the age.
+# The rate for a stale background rises from 0 at even odds to 0.2, at log-odds of 3.
+_STALE_RATE, _STALE_SLOPE = np.array([0.2, 0.2 / 3], np.float32)
 _TINY = np.float32(1e-12)  # Keeps a still pixel's statistics from slow, subnormal numbers.
 
 Colour = tuple[np.float32, np.float32, np.float32]
@@ -49,9 +50,9 @@ class BackgroundModel:
     unmasked_mean: Floats = stored("unmasked_mean")  # (3, H, W), opponent colours.
     unmasked_variance: Floats = stored("unmasked_variance")
     activity: Floats = stored("activity")  # The mean difference between consecutive frames.
-    foreground_age: Floats = stored("foreground_age")  # In frames.
     frames_in_view: Floats = stored("frames_in_view")
     scratch: Floats = stored(None)  # (2, 3, H + 2, W + 2): see `load`.
+    rates: Floats = stored(None)  # (3, H, W): those of the unmasked statistics, variance and mean.
 
     @classmethod
     def start(cls, image: Image) -> Self:
@@ -73,9 +74,9 @@ class BackgroundModel:
             unmasked_mean=planes,
             unmasked_variance=variance.sum(axis=0),
             activity=np.sqrt(variance.sum(axis=0)),
-            foreground_age=np.zeros(shape, np.float32),
             frames_in_view=np.ones(shape, np.float32),
             scratch=np.zeros((2, 3, height + 2, width + 2), np.float32),
+            rates=np.zeros((3, *shape), np.float32),
         )
 
     @property
@@ -107,38 +108,24 @@ class BackgroundModel:
             warp.planes(colours, self.scratch[0, :, 1:-1, 1:-1])
         for spread in (*self.variance, self.unmasked_variance, self.activity):
             warp.planes(spread, float(np.median(spread[::8, ::8])))
-        warp.planes(self.foreground_age)
         warp.planes(self.frames_in_view, 1)
 
     def load(self, image: Image) -> None:
         """Put (H, W, 3) `image` and the mean in `scratch`, as opponent colours with a border."""
-        opponents = self.scratch
-        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, *opponents)
-        opponents[..., 0], opponents[..., -1] = opponents[..., 1], opponents[..., -2]
-        opponents[:, :, 0], opponents[:, :, -1] = opponents[:, :, 1], opponents[:, :, -2]
+        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, *self.scratch)
 
     def learn(self, image: Image, foreground: Mask, stale: Floats, learning: Learning) -> None:
         """Learn the image that `load` was last given, except in (H, W) `foreground`.
 
-        Where a change has lasted, the mean learns at the (H, W) rates `stale` whatever the mask.
+        Where a change has lasted, the (H, W) log-odds of a `stale` background speed the mean up.
         """
-        free, is_background = ((m == 0).astype(np.float32) for m in (learning.held, foreground))
         # Unless the caller chose the rate, a pixel's first frames are averaged with equal weights.
-        young = f32(learning.automatic) / (self.frames_in_view + 1)
-        everywhere = np.maximum(young, f32(learning.rate)) * free
-        seen, expected = self.scratch
-        rows, colours = image.reshape(len(image), -1), (seen, expected, self.recent)
-        if learning.rate > 0:
-            gaussian = self.mean, self.variance
-            masked = everywhere * is_background, stale * free
-            in_bands(_learn_gaussian, image.shape, rows, colours, gaussian, *masked)
-            self._update_image()
-            self.frames_in_view += free
-            self.foreground_age += (1 - (1 + _AGE_LOST) * is_background) * free
-            np.maximum(self.foreground_age, 0, out=self.foreground_age)
+        schedule = f32(learning.rate), f32(learning.automatic), self.frames_in_view
+        images = image.reshape(len(image), -1), *self.scratch, self.image.reshape(len(image), -1)
         unmasked = self.unmasked_mean, self.unmasked_variance, self.activity
-        history = self.previous, self.recent
-        in_bands(_learn_unmasked, image.shape, seen, unmasked, history, everywhere)
+        statistics = (self.mean, self.variance), unmasked, (self.previous, self.recent)
+        masks = learning.held, foreground, stale
+        in_bands(_learn, image.shape, schedule, images, masks, *statistics, self.rates)
 
     def _update_image(self) -> None:
         cv2.merge([cv2.convertScaleAbs(plane) for plane in self.mean], self.image)
@@ -148,7 +135,6 @@ class BackgroundModel:
         chosen = region != 0
         self.mean[:, chosen] = image[chosen].T
         self.image[chosen] = image[chosen]
-        self.foreground_age[chosen] = 0
 
 
 @inline
@@ -180,6 +166,19 @@ def _put_opponent(
     planes[2, y + 1, x + 1] = (green + green - blue - red) * f32(1 / 4)
 
 
+@inline
+def _repeat_edges(planes: Floats, y: int) -> None:
+    """Fill the border of (3, H + 2, W + 2) `planes` that touches row `y`."""
+    channels, height, width = planes.shape
+    for channel in range(channels):
+        planes[channel, y, 0] = planes[channel, y, 1]
+        planes[channel, y, width - 1] = planes[channel, y, width - 2]
+        for x in range(width * (y == 1)):
+            planes[channel, 0, x] = planes[channel, y, x]
+        for x in range(width * (y == height - 2)):
+            planes[channel, y + 1, x] = planes[channel, y, x]
+
+
 @kernel
 def _to_opponent(
     top: int, bottom: int, rows: Mask, mean: Floats, seen: Floats, expected: Floats
@@ -191,61 +190,68 @@ def _to_opponent(
             blue, green, red = colour_at(mean, y, x)
             blue, green = np.minimum(blue, _WHITE), np.minimum(green, _WHITE)
             _put_opponent(expected, y, x, blue, green, np.minimum(red, _WHITE))
+        _repeat_edges(seen, y + 1)
+        _repeat_edges(expected, y + 1)
 
 
 @kernel
-def _learn_gaussian(
+def _learn(
     top: int,
     bottom: int,
-    rows: Mask,
-    colours: tuple[Floats, Floats, Floats],
+    schedule: tuple[np.float32, np.float32, Floats],
+    images: tuple[Mask, Floats, Floats, Mask],
+    masks: tuple[Mask, Mask, Floats],
     gaussian: tuple[Floats, Floats],
+    unmasked: tuple[Floats, Floats, Floats],
+    history: tuple[Floats, Floats],
     rates: Floats,
-    stale_rates: Floats,
 ) -> None:
-    """`rates` is overwritten. One loop for both mean and variance would not vectorise."""
-    (seen, expected, recent), (mean, variance) = colours, gaussian
+    """Row by row, in short loops: one that writes every statistic would not vectorise."""
+    (base_rate, is_automatic, in_view), (rows, seen, expected, shown) = schedule, images
+    (held, foreground, stale), (mean, variance), (previous, recent) = masks, gaussian, history
+    (unmasked_mean, unmasked_variance, activity), width = unmasked, mean.shape[2]
     for y in range(top, bottom):
-        for x in range(mean.shape[2]):
-            here, rate = colour_at(seen, y + 1, x + 1), rates[y, x]
+        for x in range(width):
+            is_free = f32((held[y, x] == 0) & (base_rate > 0))
+            rate = np.maximum(is_automatic / (in_view[y, x] + f32(1)), base_rate) * is_free
+            rates[0, y, x], rates[1, y, x] = rate, rate * f32(foreground[y, x] == 0)
+            rates[2, y, x] = np.minimum(stale[y, x] * _STALE_SLOPE, _STALE_RATE) * is_free
+            in_view[y, x] += is_free
+
+        for x in range(width):
+            here, rate = colour_at(seen, y + 1, x + 1), rates[1, y, x]
             luma, colour = _squared_errors(here, colour_at(expected, y + 1, x + 1))
             luma_motion, colour_motion = _squared_errors(here, colour_at(recent, y, x))
             luma_motion, colour_motion = _MOTION_LIMIT * luma_motion, _MOTION_LIMIT * colour_motion
             of_luma, of_colour = variance[0, y, x], variance[1, y, x]
             noise = _CHANGE_VARIANCES * (of_luma + of_colour) + _CHANGE_FLOOR
             is_lasting = luma + colour > np.maximum(noise, luma_motion + colour_motion)
-            rates[y, x] = np.maximum(rate, stale_rates[y, x] * f32(is_lasting))
+            rates[2, y, x] = np.maximum(rate, rates[2, y, x] * f32(is_lasting))
             largest = _OUTLIER_VARIANCES * (of_luma + of_colour) + _OUTLIER_FLOOR
             luma = np.minimum(np.minimum(luma, luma_motion), largest)
             colour = np.minimum(np.minimum(colour, colour_motion), largest)
             variance[0, y, x] = of_luma + rate * (luma - of_luma)
             variance[1, y, x] = of_colour + rate * (colour - of_colour)
-        for x in range(mean.shape[2]):
+
+        for x in range(width):
             for channel in range(3):
                 old, value = mean[channel, y, x], f32(rows[y, 3 * x + channel])
                 # A clipped value says only that the true one is at least as bright.
                 is_exact = (value <= _CLIPPED) | (old <= _WHITE)
-                mean[channel, y, x] = old + rates[y, x] * f32(is_exact) * (value + _TINY - old)
+                mean[channel, y, x] = old + rates[2, y, x] * f32(is_exact) * (value + _TINY - old)
+        for x in range(width):
+            for channel in range(3):
+                level = np.minimum(mean[channel, y, x], _WHITE) + f32(0.5)
+                shown[y, 3 * x + channel] = np.int32(level)
 
-
-@kernel
-def _learn_unmasked(
-    top: int,
-    bottom: int,
-    seen: Floats,
-    unmasked: tuple[Floats, Floats, Floats],
-    history: tuple[Floats, Floats],
-    rates: Floats,
-) -> None:
-    (mean, variance, activity), (previous, recent) = unmasked, history
-    for y in range(top, bottom):
-        for x in range(mean.shape[2]):
-            here, rate = colour_at(seen, y + 1, x + 1), rates[y, x]
-            luma, colour = _squared_errors(here, colour_at(mean, y, x))
-            variance[y, x] += rate * (luma + colour - variance[y, x])
+        for x in range(width):
+            here, rate = colour_at(seen, y + 1, x + 1), rates[0, y, x]
+            luma, colour = _squared_errors(here, colour_at(unmasked_mean, y, x))
+            unmasked_variance[y, x] += rate * (luma + colour - unmasked_variance[y, x])
             activity[y, x] += rate * (distance(here, colour_at(previous, y, x)) - activity[y, x])
         for channel in range(len(mean)):
-            for x in range(mean.shape[2]):
+            for x in range(width):
                 now = previous[channel, y, x] = seen[channel, y + 1, x + 1] + _TINY
-                mean[channel, y, x] += rates[y, x] * (now - mean[channel, y, x])
+                old = unmasked_mean[channel, y, x]
+                unmasked_mean[channel, y, x] = old + rates[0, y, x] * (now - old)
                 recent[channel, y, x] += _RECENT_RATE * (now - recent[channel, y, x])

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from ...kernels.arrays import Floats
+from ...kernels.arrays import Array, Floats
 from ...kernels.jit import inline, kernel
 from ...kernels.threads import in_bands
 from .background_model import BackgroundModel, colour_at, distance
@@ -30,6 +30,7 @@ FEATURES = (
     "difference from the unmasked mean",
     "frames in view",
     "edge gain",
+    "difference from the recent frames",
     "residual flow",
     "residual flow along the camera's",
 )
@@ -37,33 +38,46 @@ FEATURES = (
 
 None gives away the network's earlier masks. It would learn to copy them, and its errors would last.
 """
+LEVELS = 127
+"""A feature is stored as a byte, in which this stands for 1."""
+DEVIATION_SCALE, SIZE_SCALE = 4, 25
+"""The differences, in deviations and in grey levels, at which their features reach a half."""
 
 _HALF_WAY_FLOW = 0.6  # Pixels a frame.
 YOUNG_FRAMES = np.float32(10)  # Until then, a pixel's variance cannot be trusted.
 _MATURE_FRAMES = np.float32(100)  # Training has few scenes that are much longer.
 
 
-def measure(model: BackgroundModel, flow: Floats | None, features: Floats) -> None:
-    """Fill (23, H', W') `features` for the image that `model` has loaded, repeated past (H, W).
+def measure(model: BackgroundModel, flow: Floats | None, features: Array) -> Floats:
+    """Fill (24, H', W') `int8` `features` for the image that `model` has loaded.
 
+    The edge is repeated past (H, W).
     `flow` is the (2, H, W) result of `update_flow`, or `None` for a fixed camera.
+    Return the (H, W) difference from the last frame, in deviations.
     """
     height, width = shape = model.activity.shape
     if flow is None:
-        features[-2], features[-1] = -1, 0
+        features[-2], features[-1] = -LEVELS, 0
     else:
-        features[-2:, :height, :width] = flow / (np.abs(flow) + _HALF_WAY_FLOW)
+        features[-2:, :height, :width] = np.rint(LEVELS * flow / (np.abs(flow) + _HALF_WAY_FLOW))
     unmasked = model.unmasked_mean, model.unmasked_variance, model.activity
     history = model.previous, model.recent, model.frames_in_view
-    planes = *model.scratch, model.variance, unmasked, history
-    in_bands(_measure, shape, *planes, features)
-    features[:, :, width:] = features[:, :, width - 1, None]
+    motion = np.empty(shape, np.float32)
+    in_bands(_measure, shape, *model.scratch, model.variance, unmasked, history, features, motion)
+    features[:, :height, width:] = features[:, :height, width - 1, None]
     features[:, height:] = features[:, height - 1, None]
+    return motion
 
 
 @inline
-def _squash(value: np.float32, half_way: np.float32) -> np.float32:
-    return f32(value / (np.abs(value) + half_way))
+def _byte(value: np.float32) -> np.int8:
+    """`value` x `LEVELS`, rounded. The offset makes truncation round down, as vectors can."""
+    return np.int8(np.int32(value * f32(LEVELS) + f32(128.5)) - np.int32(128))
+
+
+@inline
+def _squash(value: np.float32, half_way: np.float32) -> np.int8:
+    return _byte(value / (np.abs(value) + half_way))
 
 
 @inline
@@ -105,7 +119,8 @@ def _measure(
     variance: Floats,
     unmasked: tuple[Floats, Floats, Floats],
     history: tuple[Floats, Floats, Floats],
-    features: Floats,
+    features: Array,
+    motion: Floats,
 ) -> None:
     """Row by row, in short loops: one that writes every feature would not vectorise.
 
@@ -121,12 +136,14 @@ def _measure(
             of_luma, change, lit = variance[0, y, x], now - then, _lit(now, then)
             bluer, greener = u - lit * back_u, v - lit * back_v
             colour = bluer * bluer + greener * greener
-            features[0, y, x] = now * f32(1 / 127.5) - f32(1)
-            features[1, y, x] = then * f32(1 / 127.5) - f32(1)
-            features[2, y, x] = _squash(change, f32(4) * np.sqrt(of_luma + f32(2)))
+            features[0, y, x] = _byte(now * f32(1 / 127.5) - f32(1))
+            features[1, y, x] = _byte(then * f32(1 / 127.5) - f32(1))
+            features[2, y, x] = _squash(change, f32(DEVIATION_SCALE) * np.sqrt(of_luma + f32(2)))
             features[3, y, x] = _squash(change, f32(0.3) * (now + then + f32(16)))
-            features[4, y, x] = _squash(np.sqrt(colour / (variance[1, y, x] + f32(1))), f32(4))
-            features[5, y, x] = _squash(np.sqrt(colour + change * change), f32(25))
+            features[4, y, x] = _squash(
+                np.sqrt(colour / (variance[1, y, x] + f32(1))), f32(DEVIATION_SCALE)
+            )
+            features[5, y, x] = _squash(np.sqrt(colour + change * change), f32(SIZE_SCALE))
             features[6, y, x] = _squash(bluer, f32(10))
             features[7, y, x] = _squash(np.sqrt(of_luma), f32(8))
             features[16, y, x] = _squash(greener, f32(6))
@@ -135,14 +152,17 @@ def _measure(
             deviation = np.sqrt(variance[0, y, x] + variance[1, y, x] + f32(3))
             moved = distance(colour_at(seen, y + 1, x + 1), colour_at(previous, y, x))
             stayed = distance(colour_at(expected, y + 1, x + 1), colour_at(recent, y, x))
+            motion[y, x] = moved / deviation
             features[8, y, x] = _squash(moved, f32(4) * deviation)
             features[9, y, x] = _squash(stayed, f32(2) * deviation)
+            crept = distance(colour_at(seen, y + 1, x + 1), colour_at(recent, y, x))
+            features[21, y, x] = _squash(crept, f32(3) * deviation)
             features[17, y, x] = _squash(activity[y, x], f32(2) * deviation)
 
         for x in range(width):
             deviation, age = np.sqrt(unmasked_variance[y, x] + f32(3)), in_view[y, x]
             unusual = distance(colour_at(seen, y + 1, x + 1), colour_at(unmasked_mean, y, x))
-            features[11, y, x] = np.maximum(f32(1) - age / YOUNG_FRAMES, f32(0))
+            features[11, y, x] = _byte(np.maximum(f32(1) - age / YOUNG_FRAMES, f32(0)))
             features[18, y, x] = _squash(unusual, f32(2) * deviation)
             features[19, y, x] = _squash(np.minimum(age, _MATURE_FRAMES), f32(15))
 
@@ -163,8 +183,8 @@ def _measure(
             features[12, y, x] = _squash(edge, f32(10))
             features[13, y, x] = _squash(back_edge, f32(10))
             features[14, y, x] = _squash(unexplained, f32(3) * np.sqrt(of_luma + f32(1)))
-            features[15, y, x] = product / (edge * back_edge + f32(2))
+            features[15, y, x] = _byte(product / (edge * back_edge + f32(2)))
 
         for x in range(width):
             new, old = _colour_edge(seen, y, x), _colour_edge(expected, y, x)
-            features[20, y, x] = (new - old) / (new + old + f32(5))
+            features[20, y, x] = _byte((new - old) / (new + old + f32(5)))

@@ -8,24 +8,21 @@ import numpy as np
 
 from ...contract.model_file import stored
 from ...core.model import Learning, SceneModel
-from ...kernels.arrays import Floats, Image, Mask, mask_of
-from ...kernels.windows import Window, whole, windows_around
+from ...kernels.arrays import Floats, Image, Mask
 from ...scene.view import SURE, View
 from ...scene.warping import ModelWarp
 from .background_model import BackgroundModel
-from .decisions import protected, stale_rates, without_specks
+from .decisions import protected, smoothed, without_specks
 from .features import YOUNG_FRAMES, measure
+from .gate import suspect_windows
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
-from .summaries import differing, drifting, stillness
 from .weights import chosen_network
 
 if TYPE_CHECKING:
     from .subtractor import Robust
 
-_SURELY_BACKGROUND = -2.0  # Log-odds below which the network need not look at a static pixel.
-_CONTEXT = 4  # The fewest pixels that the network sees on each side of what it must classify.
 _MEMORY = 0.2  # Of `history`: the time constant of the mean.
 # Log-odds for each factor of e in `varThreshold`: the values of MOG2's tutorials cost little.
 _THRESHOLD_SLOPE = 0.7
@@ -37,10 +34,10 @@ class RobustModel(SceneModel):
 
     model: BackgroundModel = stored("model")
     occluded: OccludedBackground = stored("occluded")
-    log_odds: Floats = stored("log_odds")  # The last frame's.
     foreground: Mask = stored("foreground")  # The last frame's, with a margin.
     flow: Floats = stored("flow")  # (2, H, W)
-    stale: Floats = stored(None)  # The last frame's log-odds of a stale background.
+    log_odds: Floats = stored("log_odds")  # The last frame's.
+    stale: Floats = stored(None)  # The log-odds of a stale background, for `learn`.
     network: Network = stored(None)
     settings: "Robust" = stored(None)
 
@@ -70,49 +67,29 @@ class RobustModel(SceneModel):
         flow = None
         if view.velocity is not None:
             flow = update_flow(self.flow, model.brightness, model.previous[0], view.velocity)
-        measure(model, flow, self.network.features)
-        log_odds, self.stale = self._run_network(view)
+        motion = measure(model, flow, self.network.features)
+        windows = None
+        # A young model does not know its noise yet.
+        may_skip = self.settings.skipCalm and self.network.takes_windows and not view.moving
+        if may_skip and model.frames_in_view.max() >= YOUNG_FRAMES:
+            windows = suspect_windows(self.network.features, motion, self.log_odds)
+        log_odds, self.stale = self.network.run(windows)
         if view.learnable:
-            kept = self.settings.persistence * stillness(self.network.features, log_odds.shape)
-            log_odds += kept * (self.log_odds - log_odds.clip(-SURE, SURE, out=log_odds))
+            log_odds = smoothed(log_odds, self.log_odds, motion, self.settings.persistence)
         self.log_odds = log_odds
         # The threshold stays out of the feedback, so that a poor one cannot corrupt the model.
         threshold = np.float32(_THRESHOLD_SLOPE * math.log(learning.sensitivity))
-        return view.in_frame(without_specks(log_odds - threshold))
-
-    def _run_network(self, view: View) -> tuple[Floats, Floats]:
-        """The (H, W) log-odds of foreground, and of a stale background."""
-        log_odds, stale = np.full((2, *self.log_odds.shape), -SURE, np.float32)
-        for window in self.windows(view):
-            self.network.run(window, log_odds, stale)
-        return log_odds, stale
-
-    def windows(self, view: View) -> list[Window]:
-        shape = self.log_odds.shape
-        # A young model does not know its noise yet.
-        if (
-            view.moving
-            or not self.settings.skipCalm
-            or self.model.frames_in_view.max() < YOUNG_FRAMES
-        ):
-            return whole(shape)
-        features = self.network.features
-        changed = differing(features, shape) & ~drifting(features, shape)
-        return windows_around(changed | (self.log_odds > _SURELY_BACKGROUND), _CONTEXT)
+        return view.in_frame(without_specks(self.log_odds - threshold))
 
     def learn(self, image: Image, view: View, learning: Learning) -> None:
         if not view.learnable:
             return
         model = self.model
-        self.foreground = protected(self.log_odds, self.network.features)
-        model.learn(view.image, self.foreground, stale_rates(self.stale), learning)
-        oldest = (
-            learning.absorption_time(self.settings.absorbAfter) if learning.rate > 0 else math.inf
-        )
-        if model.foreground_age.max() >= oldest:
-            stopped = mask_of(model.foreground_age >= oldest) & ~learning.held
-            self.occluded.keep(model.image, stopped)
-            model.replace(view.image, stopped)
+        self.foreground = protected(self.log_odds, model.variance[0])
+        model.learn(view.image, self.foreground, self.stale, learning)
+        if learning.absorbed is not None:
+            self.occluded.keep(model.image, learning.absorbed)
+            model.replace(view.image, learning.absorbed)
 
     def reference(self) -> tuple[Image, Mask]:
         return self.model.image, self.foreground

@@ -7,7 +7,7 @@ the foreground, and learns quickly where it is stale.
 import weakref
 
 from ...kernels.arrays import Image
-from ...subtractor import DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
+from ...subtractor import ABSORB_AFTER, DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
 from .model import RobustModel
 from .weights import WeightsFile
 
@@ -27,13 +27,11 @@ class Robust(Subtractor[None]):
 
     downscale = DOWNSCALE
     smallObjects = SMALL_OBJECTS
-    absorbAfter = Parameter(
-        3000, "Frames after which an object that has stopped becomes background", low=1, high=2**24
-    )
+    absorbAfter = ABSORB_AFTER
     persistence = Parameter(
         0.45, "The last frame's share in the log-odds of a pixel that is still", low=0, high=0.9
     )
-    skipCalm = Parameter(True, "Run the network only around what differs from the background")
+    skipCalm = Parameter(True, "While nothing moves, run the network only around what differs")
     followCamera = Parameter(True, "Follow the camera's motion and exposure, and notice a new view")
     weights = WeightsFile("", "The network; empty for the shipped one", restarts=True)
 

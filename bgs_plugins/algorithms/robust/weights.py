@@ -28,27 +28,27 @@ class WeightsFile(Parameter[str]):
             return value
         is_file = isinstance(value, str | os.PathLike) and os.path.isfile(value)  # noqa: PTH113
         is_small = is_file and Path(value).stat().st_size <= _LARGEST_FILE
-        if not (is_small and is_network(onnx := Path(value).read_bytes())):
+        if not (is_small and is_network(content := Path(value).read_bytes())):
             raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
-        return LoadedFile.of(os.fspath(value), onnx)
+        return LoadedFile.of(os.fspath(value), content)
 
     def pack(self, value: str) -> tuple[model_file.Header, dict[str, Array]]:
         if not value:
             return {}, {}
-        onnx = chosen_network(value)
-        return {"network_bytes": len(onnx)}, {"network": np.frombuffer(onnx, np.uint8)}
+        content = chosen_network(value)
+        return {"network_bytes": len(content)}, {"network": np.frombuffer(content, np.uint8)}
 
     def unpack(self, value: Any, header: model_file.Header, read: model_file.ReadArray) -> str:
         if not value:
             return ""
         size = min(header["network_bytes"], _LARGEST_FILE)
-        if not is_network(onnx := read("network", np.empty(size, np.uint8)).tobytes()):
+        if not is_network(content := read("network", np.empty(size, np.uint8)).tobytes()):
             raise InputError("it holds no network for robust")
-        return LoadedFile.of(value, onnx)
+        return LoadedFile.of(value, content)
 
 
 def chosen_network(choice: str) -> bytes:
-    """The ONNX graph behind a checked value of a `WeightsFile`."""
+    """The network file behind a checked value of a `WeightsFile`."""
     if isinstance(choice, LoadedFile):
         return bytes(choice.content)
-    return (files("bgs_plugins.weights") / "robust.onnx").read_bytes()
+    return (files("bgs_plugins.weights") / "robust.tflite").read_bytes()

@@ -7,31 +7,35 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from itertools import repeat
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import keras
 import numpy as np
+from loky import cpu_count
 
 from ...contract import model_file
 from ...contract.atomic import write_whole
 from ...contract.errors import InputError
 from ...kernels.arrays import Image
-from ...processes.pool import usable_cores
 from .batches import Batches
-from .network import build_network, to_onnx
-from .optimiser import ConvolutionalMuon, loss
+from .export import to_litert
+from .network import build_network
+from .optimiser import build_trainer
 from .rollouts import Example
-from .workers import start_workers, work
+from .workers import roll_out, start_workers, validate
 
 _PEAK_RATE, _DECAY_SHARE = 0.004, 0.5  # The rate is constant, and then falls linearly.
 # The result is the mean of this share of the rounds, at the end. Each round's network has errors of
 # its own on real video, and their mean has few of them.
 _AVERAGED_SHARE = 0.5
 _ROUND_STEPS = 1000
-_STEPS_A_SCENE = 12  # So each example is seen about fifteen times, half of them mirrored.
-_KEPT_ROUNDS = 16  # Their examples fill 6 GB.
+_STEPS_A_SCENE = 8  # So each example is seen about fifteen times, half of them mirrored.
+_KEPT_ROUNDS = 10  # Their examples fill 6 GB.
 _ROUNDS_AHEAD = 2  # Roll-outs start this early, so that training need not wait for them.
+_VALIDATION_ROUNDS, _VALIDATION_SCENES = 20, 100  # How often to score the network, and on how many.
 
 
 def train(
@@ -40,8 +44,10 @@ def train(
     steps: int,
     seed: int = 0,
     report: Callable[[int], object] = lambda _: None,
-) -> float:
-    """Write the network to `out`, and return its last loss. `report` is told the steps done.
+    report_score: Callable[[int, float], object] = lambda steps, score: None,
+) -> None:
+    """Write the network to `out`. `report` is told the steps done, and `report_score` now and then
+    the mean F-measure on generated validation scenes too.
 
     Every fifth photo is left out, for tests. A checkpoint beside `out` lets the same call carry on
     after a stop, to the same weights.
@@ -49,52 +55,46 @@ def train(
     keras.utils.set_random_seed(seed)
     photos = [photo for number, photo in enumerate(photos) if number % 5 != 4]
     network, averaged = build_network(), build_network()
-    trainer = _trainer(network)
+    trainer = build_trainer(network, _PEAK_RATE)
     variables = [*network.weights, *averaged.weights, *trainer.optimizer.variables]
     checkpoint = out.with_name(out.name + ".checkpoint")
     digest = hashlib.sha256(b"".join(photo.tobytes() for photo in photos)).hexdigest()
     run = {"method": "robust training", "steps": steps, "seed": seed, "photos": digest}
     # By round, the network of its roll-outs. The examples follow from these, and are not saved.
-    policies = dict.fromkeys(range(_ROUNDS_AHEAD + 1), to_onnx(network))
+    policies = dict.fromkeys(range(_ROUNDS_AHEAD + 1), to_litert(network))
     first = _resume(checkpoint, run, variables, policies) if checkpoint.exists() else 0
 
     rounds, scenes = math.ceil(steps / _ROUND_STEPS), -(-min(steps, _ROUND_STEPS) // _STEPS_A_SCENE)
     rollouts: dict[int, list[Future[list[Example]]]] = {}
-    workers = start_workers(photos, min(scenes, max(1, usable_cores() - 2)))
+    workers = start_workers(photos, min(scenes, max(1, cpu_count() - 2)))
     try:
         for now in range(first, rounds):
             for each in sorted(policies.keys() - rollouts.keys()):
                 numbers = range(each * scenes, (each + 1) * scenes) if each < rounds else ()
                 policy = policies[each], each > _ROUNDS_AHEAD
-                rollouts[each] = [workers.submit(work, seed, n, *policy) for n in numbers]
+                rollouts[each] = [workers.submit(roll_out, seed, n, *policy) for n in numbers]
             ready = (future for each in rollouts if each <= now for future in rollouts[each])
             examples = [example for future in ready for example in future.result()]
             done = min((now + 1) * _ROUND_STEPS, steps)
             batches = Batches(examples, seed, range(now * _ROUND_STEPS, done))
             remaining = (rounds - now - 0.5) / rounds
             trainer.optimizer.learning_rate = _PEAK_RATE * min(1, remaining / _DECAY_SHARE)
-            last_loss = trainer.fit(batches, shuffle=False, verbose=0).history["loss"][0]
+            trainer.fit(batches, shuffle=False, verbose=0)
             _average(averaged, network, count=now + 1 - int(rounds * (1 - _AVERAGED_SHARE)))
-            policies[now + _ROUNDS_AHEAD + 1] = to_onnx(network)
+            policies[now + _ROUNDS_AHEAD + 1] = to_litert(network)
             policies.pop(now + 1 - _KEPT_ROUNDS, None)
             rollouts.pop(now + 1 - _KEPT_ROUNDS, None)
             if done < steps:
                 _save(checkpoint, {**run, "rounds": now + 1}, variables, policies)
             report(done)
+            if done == steps or (now + 1) % _VALIDATION_ROUNDS == 0:
+                tried = repeat(to_litert(averaged))
+                scores = workers.map(validate, range(min(_VALIDATION_SCENES, scenes)), tried)
+                report_score(done, fmean(scores))
     finally:
         workers.shutdown(cancel_futures=True)
-    write_whole(out, to_onnx(averaged))
+    write_whole(out, to_litert(averaged))
     checkpoint.unlink(missing_ok=True)
-    return float(last_loss)
-
-
-def _trainer(network: Any) -> Any:
-    features = keras.Input(network.input_shape[1:], dtype="int8")
-    trainer = keras.Model(features, network(keras.layers.Rescaling(1 / 127)(features)))
-    optimiser = ConvolutionalMuon(_PEAK_RATE, global_clipnorm=2.0)
-    optimiser.build(network.trainable_weights)
-    trainer.compile(optimiser, loss)
-    return trainer
 
 
 def _average(averaged: Any, network: Any, count: int) -> None:
@@ -107,7 +107,7 @@ def _save(
     checkpoint: Path, header: model_file.Header, variables: list[Any], policies: dict[int, bytes]
 ) -> None:
     arrays = {str(number): np.asarray(each.numpy()) for number, each in enumerate(variables)}
-    arrays |= {f"policy {each}": np.frombuffer(onnx, np.uint8) for each, onnx in policies.items()}
+    arrays |= {f"policy {each}": np.frombuffer(file, np.uint8) for each, file in policies.items()}
     model_file.write(checkpoint, {**header, "policies": list(policies)}, arrays)
 
 

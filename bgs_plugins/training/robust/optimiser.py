@@ -1,9 +1,13 @@
 """The loss and the optimiser for `robust`'s network."""
 
+from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
+
+from ...algorithms.robust.features import LEVELS
+from .rollouts import SIZE
 
 _MOMENTUM, _SQUARES_MOMENTUM = 0.95, 0.99
 _WEIGHT_DECAY = 0.02
@@ -14,16 +18,31 @@ _ROOT_OFFSET = 0.02
 _DICE_SMOOTHING = 30  # Pixels, so that a speck in an empty frame costs less than a missed object.
 
 
+def build_trainer(network: Any, rate: float) -> Any:
+    """A compiled model that trains `network` on `Batches`."""
+
+    def half_mirrored(batch: Any) -> Any:
+        left, right = ops.split(batch, 2)
+        return ops.concatenate([left, ops.flip(right, -1)])
+
+    # No feature tells left from right, so the network sees half of each batch in a mirror.
+    features = keras.Input((network.input_shape[1], *SIZE), dtype="int8")
+    mirror = partial(keras.layers.Lambda, half_mirrored, output_shape=lambda shape: shape)
+    trainer = keras.Model(features, mirror()(network(mirror()(features))))
+    optimiser = ConvolutionalMuon(rate, global_clipnorm=2.0)
+    optimiser.build(network.trainable_weights)
+    trainer.compile(optimiser, loss)
+    return trainer
+
+
 def loss(labels: Any, log_odds: Any) -> Any:
     """Each example's cross-entropy, plus its Dice loss, in which a small object counts in full."""
-    _, height, width, _ = ops.shape(log_odds)
-    cells = ops.reshape(ops.cast(labels, "float32") / 127, (-1, height, 2, width, 2, 3))
-    cells = ops.reshape(ops.transpose(cells, (5, 0, 1, 3, 2, 4)), (3, -1, height, width, 4))
-    (objects, stale, counts), axes = ops.unstack(cells, 3), (1, 2, 3)
+    objects, stale, counts = ops.unstack(ops.cast(labels, "float32") / LEVELS, 3, axis=1)
+    (of_objects, of_stale), axes = ops.unstack(log_odds, 2, axis=1), (1, 2)
     objects = ops.minimum(objects / _ENOUGH_COVER, 1)
-    entropy = ops.binary_crossentropy(objects, log_odds[..., :4], from_logits=True)
-    entropy += _STALE_WEIGHT * ops.binary_crossentropy(stale, log_odds[..., 4:], from_logits=True)
-    found = ops.sigmoid(log_odds[..., :4])
+    entropy = ops.binary_crossentropy(objects, of_objects, from_logits=True)
+    entropy += _STALE_WEIGHT * ops.binary_crossentropy(stale, of_stale, from_logits=True)
+    found = ops.sigmoid(of_objects)
     wrong = ops.sum(counts * (found * (1 - objects) + objects * (1 - found)), axes)
     dice = wrong / (ops.sum(counts * (found + objects), axes) + _DICE_SMOOTHING)
     # Without the root, the few scenes in which little can be seen would outweigh all the others.

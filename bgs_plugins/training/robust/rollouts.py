@@ -12,49 +12,60 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ...algorithms.robust.features import FEATURES
+from ...algorithms.robust.features import LEVELS
 from ...algorithms.robust.model import RobustModel
 from ...algorithms.robust.subtractor import Robust
-from ...algorithms.robust.summaries import differing
 from ...contract.parameters import LoadedFile
 from ...core.model import Model
 from ...kernels.arrays import Array, Floats, Image
 from ...kernels.scaling import shrink
-from ...kernels.windows import Window
 from ...scene.view import SURE, View
 from ...synthetic.randomised.scene import RandomScene, random_scene
 from ...synthetic.rendering import SyntheticFrame
 from ...synthetic.textures import log_uniform, smooth_field
 
-SIZE = (96, 128)  # As the network sees it. Scenes are filmed at twice this size.
-FIRST_SEED = 1_000_000  # Lower seeds are left to tests.
+SIZE = (96, 128)  # As the network sees it. Scenes are rendered at twice this size.
+FIRST_SEED = 1_000_000  # Lower seeds are left to tests and to validation.
 _GUIDED_SHARE = 0.2  # Of scenes, so that objects which the network would lose are seen to stay.
 _FAULT_SHARE = 0.5
 _STALE_LEVELS = 4
 _SHORTEST_HISTORY = 120  # A short history shows in a short scene what takes a long one to happen.
+_NEVER = 2**24  # Objects stay labelled when they stop, so they must not be absorbed.
 _EVIDENCE_WINDOW = 11  # Pixels. An object must be found this far around any sign of it.
-_CLEAR_FLOW = 0.4  # Of that feature: 0.4 pixels a frame.
+# Such a sign is a difference of this many deviations in brightness or in colour, or this much flow.
+_BRIGHTNESS_DEVIATIONS, _COLOUR_DEVIATIONS, _CLEAR_FLOW = 2, 2.7, 0.4
 
 
 class Example(NamedTuple):
-    """One frame. Its arrays are times 127."""
+    """One frame. Its arrays are times `LEVELS`."""
 
-    features: NDArray[np.int8]  # (H, W, 23)
+    features: NDArray[np.int8]  # (24, H, W)
     labels: NDArray[np.int8]
-    """(H, W, 3): a pixel's share of foreground, whether it is stale, and whether it counts."""
-    windows: list[Window]  # On which the network ran.
+    """(3, H, W): a pixel's share of foreground, whether it is stale, and whether it counts."""
 
 
 def rollout(
     seed: int, number: int, photos: Sequence[Image], network: bytes, is_trained: bool
 ) -> list[Example]:
-    """About ten examples from scene `number`, on which `robust` runs with the ONNX `network`."""
+    """About a dozen examples from scene `number`, on which `robust` runs with `network`."""
     rng = np.random.default_rng([FIRST_SEED + seed, number])
     scene = random_scene(rng, (2 * SIZE[0], 2 * SIZE[1]), photos)
     subtractor = _Observed(rng, scene, network, not is_trained or rng.random() < _GUIDED_SHARE)
-    for subtractor.shot in scene:
-        subtractor.apply(shrink(subtractor.shot.image, 2))
+    for subtractor.frame in scene:
+        subtractor.apply(shrink(subtractor.frame.image, 2))
     return subtractor.examples
+
+
+def validation_score(number: int, photos: Sequence[Image], network: bytes) -> float:
+    """The F-measure of `robust` with `network` on scene `number`, which training never sees."""
+    scene = random_scene(np.random.default_rng([0, number]), (2 * SIZE[0], 2 * SIZE[1]), photos)
+    subtractor = Robust(smallObjects=False, weights=LoadedFile.of("training", network))
+    hits = total = 0
+    for frame in scene:
+        mask = subtractor.apply(frame.image)
+        hits += cv2.countNonZero(mask & frame.ground_truth)
+        total += cv2.countNonZero(mask) + cv2.countNonZero(frame.ground_truth)
+    return 2 * hits / total if total else 1
 
 
 class _Observed(Robust):
@@ -64,10 +75,11 @@ class _Observed(Robust):
     frames, in a region or everywhere, as real video would in ways that no generator foresees.
     """
 
-    shot: SyntheticFrame
+    frame: SyntheticFrame
 
     def __init__(self, rng: Generator, scene: RandomScene, network: bytes, guided: bool) -> None:
-        super().__init__(downscale=1, weights=LoadedFile.of("training", network))
+        weights = LoadedFile.of("training", network)
+        super().__init__(downscale=1, smallObjects=False, absorbAfter=_NEVER, weights=weights)
         if rng.random() < 0.5:
             self.setHistory(round(log_uniform(rng, _SHORTEST_HISTORY, self.history)))
         self.examples: list[Example] = []
@@ -81,40 +93,45 @@ class _Observed(Robust):
 
     def on_classified(self, model: Model, view: View) -> None:
         assert isinstance(model, RobustModel)
-        log_odds, stale = model.log_odds, model.stale
-        self._ground_truth = view.in_model(_halved(self.shot.ground_truth) / 255)
-        errors = np.count_nonzero((log_odds > 0) != (self._ground_truth > 0.5))
+        index, cover = self.frame.index, view.in_model(_halved(self.frame.ground_truth) / 255)
+        errors = np.count_nonzero((model.log_odds > 0) != (cover > 0.5))
         # Frames with errors, and the first ones, teach most. Long scenes must not crowd out others.
-        chance = (0.05 + 0.11 * min(errors / 100, 1)) * np.interp(
-            self.shot.index, (10, 150), (2, 0.5)
-        )
+        chance = (0.075 + 0.16 * min(errors / 100, 1)) * np.interp(index, (10, 150), (1.7, 0.6))
         if self._rng.random() < chance:
-            self.examples.append(self._example(model, view))
-        if self.shot.index in self._fault_frames:
-            log_odds += self._fault
-            stale -= np.abs(self._fault)
+            self.examples.append(self._example(model, view, cover))
         if self._guided:
-            log_odds[:] = np.where(self._ground_truth > 0.5, SURE, -SURE)
-            stale[self._ground_truth > 0] = -SURE
+            model.log_odds[:] = np.where(cover > 0.5, SURE, -SURE)
+            model.stale[cover > 0] = -SURE
+        if index in self._fault_frames:
+            model.log_odds += 0 if self._guided else self._fault
+            model.stale -= np.abs(self._fault)
 
-    def _example(self, state: RobustModel, view: View) -> Example:
-        features, is_object = state.network.features, self._ground_truth > 0
-        background = view.in_model(_halved(self._scene.background(self.shot.index)))
-        stale = _is_stale(state.model.image, view.image, background, is_object)
+    def _example(self, model: RobustModel, view: View, cover: Floats) -> Example:
+        background = view.in_model(_halved(self._scene.background(self.frame.index)))
+        stale = _is_stale(model.model.image, view.image, background, cover > 0)
         # Asking for an object where nothing shows it would teach guessing, so it does not count.
-        evidence = cv2.medianBlur(differing(features, SIZE).astype(np.uint8), 3) != 0
-        evidence |= features[FEATURES.index("residual flow")] > _CLEAR_FLOW
-        unseen = is_object & ~_widened(evidence, _EVIDENCE_WINDOW)
+        unseen = (cover > 0) & ~_has_evidence(model, view)
         in_frame = view.in_model(np.ones(SIZE, np.float32)) > 0.9
-        labels = np.dstack([self._ground_truth, stale, in_frame & ~unseen])
-        return Example(
-            _in_bytes(features.transpose(1, 2, 0)), _in_bytes(labels), state.windows(view)
-        )
+        labels = np.rint(LEVELS * np.stack([cover, stale, in_frame & ~unseen]))
+        return Example(model.network.features.copy(), labels.astype(np.int8))
 
 
 def _halved(picture: Array) -> Floats:
     small = cv2.resize(picture, SIZE[::-1], interpolation=cv2.INTER_AREA)
     return small.astype(np.float32)
+
+
+def _has_evidence(model: RobustModel, view: View) -> Array:
+    """(H, W): whether anything nearby differs from the background by more than noise would."""
+    seen, expected = model.model.scratch[:, :, 1:-1, 1:-1]
+    (brightness, *colour), variance = seen - expected, model.model.variance
+    by_brightness = cv2.blur(brightness / np.sqrt(variance[0] + 2), (3, 3))
+    by_colour = cv2.blur(np.hypot(*colour) / np.sqrt(variance[1] + 1), (3, 3))
+    differs = (np.abs(by_brightness) > _BRIGHTNESS_DEVIATIONS) | (by_colour > _COLOUR_DEVIATIONS)
+    evidence = cv2.medianBlur(differs.view(np.uint8), 3)
+    if view.moving:
+        evidence |= np.hypot(*model.flow) > _CLEAR_FLOW
+    return np.asarray(cv2.dilate(evidence, np.ones((_EVIDENCE_WINDOW,) * 2, np.uint8)) != 0)
 
 
 def _is_stale(model: Image, frame: Image, background: Array, is_object: Array) -> Array:
@@ -128,11 +145,3 @@ def _is_stale(model: Image, frame: Image, background: Array, is_object: Array) -
 
 def _error(image: Image, background: Array) -> Array:
     return np.asarray(np.abs(cv2.blur(image - background, (2, 2))).mean(axis=2))
-
-
-def _widened(chosen: Array, size: int) -> Array:
-    return np.asarray(cv2.dilate(chosen.view(np.uint8), np.ones((size, size), np.uint8)) != 0)
-
-
-def _in_bytes(values: Array) -> NDArray[np.int8]:
-    return np.ascontiguousarray(np.rint(values * 127).astype(np.int8))

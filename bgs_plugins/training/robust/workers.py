@@ -10,13 +10,13 @@ from concurrent.futures import ProcessPoolExecutor
 import cv2
 
 from ...kernels.arrays import Image
-from .rollouts import Example, rollout
+from .rollouts import Example, rollout, validation_score
 
 _photos: list[Image] = []
 
 
 def start_workers(photos: Sequence[Image], count: int) -> ProcessPoolExecutor:
-    """A pool that can run `work`. Each process gets `photos` once."""
+    """A pool that can `roll_out` and `validate`. Each process gets `photos` once."""
     return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _prepare, (photos,))
 
 
@@ -34,6 +34,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def work(seed: int, number: int, network: bytes, is_trained: bool) -> list[Example]:
+def roll_out(seed: int, number: int, network: bytes, is_trained: bool) -> list[Example]:
     """`rollout`, on the pool's photos."""
     return rollout(seed, number, _photos, network, is_trained)
+
+
+def validate(number: int, network: bytes) -> float:
+    """`validation_score`, on the pool's photos."""
+    return validation_score(number, _photos, network)

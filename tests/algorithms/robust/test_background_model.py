@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from bgs_plugins.algorithms.robust.background_model import BackgroundModel
-from bgs_plugins.algorithms.robust.features import FEATURES, measure
+from bgs_plugins.algorithms.robust.features import FEATURES, LEVELS, measure
 from bgs_plugins.algorithms.robust.residual_flow import update_flow
-from bgs_plugins.algorithms.robust.summaries import drifting, dynamics, stillness
 from bgs_plugins.core.model import Learning
 from bgs_plugins.synthetic.textures import smooth_field
 
@@ -49,7 +48,6 @@ def case(request):
     model.variance[:] = rng.uniform(0, 200, model.variance.shape)
     model.recent += rng.normal(0, 10, model.recent.shape)
     model.previous += rng.normal(0, 10, model.previous.shape)
-    model.foreground_age[:] = rng.integers(0, 9, SHAPE)
     model.frames_in_view[:] = rng.integers(1, 140, SHAPE)
     model.unmasked_mean += rng.normal(0, 10, model.unmasked_mean.shape)
     model.unmasked_variance[:], model.activity[:] = rng.uniform(0, 100, (2, *SHAPE))
@@ -94,22 +92,24 @@ def test_features_follow_their_definitions(case):
         squash(length(*(seen - model.unmasked_mean)) / np.sqrt(model.unmasked_variance + 3), 2),
         squash(model.frames_in_view.clip(max=100), 15),
         (new - old) / (new + old + 5),
+        squash(length(*(seen - model.recent)) / deviation, 3),
         *squash(flow, 0.6),
     ]
-    features = np.full((len(FEATURES), 32, 48), np.nan, np.float32)
-    measure(model, flow, features)
+    features = np.full((len(FEATURES), 32, 48), -128, np.int8)
+    motion = measure(model, flow, features)
+    np.testing.assert_allclose(motion, length(*(seen - model.previous)) / deviation, rtol=1e-3)
     padded = np.pad(expected, ((0, 0), (0, 32 - SHAPE[0]), (0, 48 - SHAPE[1])), mode="edge")
-    np.testing.assert_allclose(features, padded, atol=2e-4)
-    assert np.abs(features).max() <= 1.0001
+    np.testing.assert_allclose(features, LEVELS * padded, atol=0.52)
+    assert features.min() >= -LEVELS
     measure(model, None, features)
-    assert (features[-2] == -1).all() and not features[-1].any()
+    assert (features[-2] == -LEVELS).all() and not features[-1].any()
 
 
 @pytest.mark.parametrize("young", [0, 1])
 def test_learning_follows_its_definition(case, young):
     model, image, rng = case
     foreground, held = (rng.random((2, *SHAPE)) < 0.3).astype(np.uint8) * np.uint8(255)
-    stale = rng.uniform(-0.3, 0.3, SHAPE).astype(np.float32)
+    stale = rng.uniform(-5, 5, SHAPE).astype(np.float32)
     before, planes = copy.deepcopy(model), image.transpose(2, 0, 1)
     model.learn(image, foreground, stale, Learning(0.05, bool(young), held, 1, 1.0))
 
@@ -127,7 +127,7 @@ def test_learning_follows_its_definition(case, young):
     target = np.where((planes > 250) & (before.mean > 255), before.mean, planes)
     motion = 4 * squares(seen - before.recent).sum(axis=0)
     lasting = error.sum(axis=0) > np.maximum(4 * before.variance.sum(axis=0) + 9, motion)
-    faster = lasting * stale * free
+    faster = lasting * np.interp(stale, (0, 3), (0, 0.2)) * free
     assert lasting.any() and not lasting.all()
     expected = {
         "mean": towards("mean", target, np.maximum(masked, faster)),
@@ -139,7 +139,6 @@ def test_learning_follows_its_definition(case, young):
             "unmasked_variance", length(*(seen - before.unmasked_mean)) ** 2, everywhere
         ),
         "activity": towards("activity", length(*(seen - before.previous)), everywhere),
-        "foreground_age": (before.foreground_age + free * np.where(foreground, 1, -4)).clip(0),
         "frames_in_view": before.frames_in_view + free,
     }
     for name, values in expected.items():
@@ -163,29 +162,6 @@ def test_relighting_equals_having_seen_the_relit_image():
 def test_the_first_variance_is_the_noise():
     noisy = np.random.default_rng(0).normal(128, 12, (120, 160, 3)).astype(np.uint8)
     assert BackgroundModel.start(noisy).variance[0, 0, 0] == pytest.approx(12**2 / 3, rel=0.15)
-
-
-def test_only_a_faint_and_still_difference_is_drift():
-    features = np.zeros((len(FEATURES), 1, 3), np.float32)
-    features[FEATURES.index("size of the difference")] = squash(np.array([8, 8, 20]), 25)
-    features[FEATURES.index("difference from the last frame")] = squash(np.array([1, 3, 1]), 4)
-    assert drifting(features, (1, 3)).tolist() == [[True, False, False]]
-
-
-def test_stillness_falls_from_noise_to_motion():
-    features = np.zeros((len(FEATURES), 2, 4), np.float32)
-    features[FEATURES.index("difference from the last frame"), 0] = 0.2, 0.375, 0.9, 0
-    np.testing.assert_allclose(stillness(features, (1, 3)), [[1, 0.5, 0]])
-
-
-@pytest.mark.parametrize("noise", [0.1, 0.6])
-def test_dynamics_are_what_exceeds_the_noise(noise):
-    features = np.zeros((len(FEATURES), 64, 96), np.float32)
-    features[FEATURES.index("deviation")] = noise
-    features[FEATURES.index("deviation"), :, 50:] += 0.3
-    excess = dynamics(features, (60, 90))
-    np.testing.assert_allclose(excess[:, :40], 0, atol=1e-6)
-    np.testing.assert_allclose(excess[:, 60:], 0.3, atol=1e-6)
 
 
 @pytest.mark.parametrize(("shift", "sign"), [(-2, 1), (2, -1)])

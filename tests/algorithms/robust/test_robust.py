@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from importlib.resources import files
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -20,7 +19,7 @@ from bgs_plugins.synthetic.backdrops import street
 from bgs_plugins.synthetic.figures import Appearance, person
 from bgs_plugins.synthetic.rendering import render
 
-WEIGHTS = files("bgs_plugins.weights") / "robust.onnx"
+WEIGHTS = files("bgs_plugins.weights") / "robust.tflite"
 
 
 def walk(size, height, noise, **parameters):
@@ -55,7 +54,7 @@ def test_the_weights_are_under_two_megabytes():
 
 
 def test_own_weights_travel_with_a_saved_or_pickled_model(tmp_path):
-    own = tmp_path / "own.onnx"
+    own = tmp_path / "own.tflite"
     shutil.copy(WEIGHTS, own)
     original = warmed(bgs_plugins.create("robust", weights=own))
     own.unlink()
@@ -69,7 +68,7 @@ def test_own_weights_travel_with_a_saved_or_pickled_model(tmp_path):
 
 
 def test_setting_weights_reads_a_retrained_file_of_the_same_name(tmp_path):
-    shutil.copy(WEIGHTS, own := tmp_path / "own.onnx")
+    shutil.copy(WEIGHTS, own := tmp_path / "own.tflite")
     subtractor = warmed(bgs_plugins.create("robust", weights=own))
     subtractor.setWeights(subtractor.getWeights())
     assert not subtractor.empty()
@@ -100,44 +99,40 @@ def test_marking_shadows_leaves_someone_in_grey_whole():
     assert kept.mean() > 0.9 * found.mean() > 0.7
 
 
-@pytest.mark.parametrize("content", [None, b"", b"not a network"])
+@pytest.mark.parametrize("content", [None, b"", b"not a network", b"\x1c\0\0\0TFL3 cut short"])
 def test_a_file_that_is_no_network_is_refused_at_once(tmp_path, content):
-    path = tmp_path / "own.onnx"
+    path = tmp_path / "own.tflite"
     if content is not None:
         path.write_bytes(content)
     with pytest.raises(cv2.error, match=r"weights must be .*bgs train robust"):
         bgs_plugins.create("robust", weights=path)
 
 
-def test_running_needs_neither_tensorflow_nor_onnx():
+def test_running_prints_nothing_and_needs_no_tensorflow():
     program = (
         "import sys, numpy, bgs_plugins; s = bgs_plugins.create('robust');"
         "[s.apply(numpy.ones((40, 40), 'u1')) for _ in range(2)];"
         "sys.exit(len({'tensorflow', 'keras', 'onnx'} & set(sys.modules)))"
     )
-    subprocess.run([sys.executable, "-c", program], check=True)
+    ran = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    assert ran.stdout + ran.stderr == b""
 
 
-def test_the_network_looks_only_around_what_differs(monkeypatch):
+def test_the_network_looks_only_around_what_differs_unless_something_moves(monkeypatch):
     areas, run = [], Network.run
 
-    def measuring(self, window, log_odds, stale):
-        areas.append(log_odds[window].size / log_odds.size)
-        run(self, window, log_odds, stale)
+    def measuring(self, windows):
+        areas.append(sum(np.ones((120, 160))[each].size for each in windows or ()))
+        return run(self, windows)
 
     monkeypatch.setattr(Network, "run", measuring)
     subtractor, empty = bgs_plugins.create("robust"), street(np.random.default_rng(0), (120, 160))
     for _ in range(20):
         subtractor.apply(empty)
-    areas.clear()
-    for _ in range(20):
-        subtractor.apply(empty)
-    assert not areas
-    for x in range(20, 60, 10):
-        frame = cv2.rectangle(empty.copy(), (x, 60), (x + 20, 100), (20, 20, 200), -1)
-        assert subtractor.apply(frame)[80, x + 15] == 255
-    assert max(areas) < 0.25
-    assert not subtractor.apply(empty).any()
+    assert areas[-1] == 0
+    frame = cv2.rectangle(empty.copy(), (40, 60), (60, 100), (20, 20, 200), -1)
+    assert all(subtractor.apply(frame)[80, 55] == 255 for _ in range(3))
+    assert areas[-3] == 120 * 160 and 0 < areas[-1] < 0.25 * 120 * 160
 
 
 @pytest.mark.parametrize(("height", "noise"), [(12, 2), (70, 2), (70, 51)])
@@ -146,46 +141,11 @@ def test_skipping_what_is_static_finds_as_much(height, noise):
     assert np.prod(skipping) > np.prod(whole) - 0.03
 
 
-@pytest.mark.parametrize("window", [np.s_[0:6, 0:70], np.s_[12:30, 20:52], np.s_[32:37, 60:70]])
-def test_a_window_is_classified_in_its_place_and_nothing_else_changes(window):
-    network = Network(WEIGHTS.read_bytes(), (37, 70))
-    found, stale = np.full((2, 37, 70), np.nan, np.float32)
-
-    class Echo:
-        """Answers with the first feature, and then with its negative."""
-
-        def setInput(self, features):
-            assert features.shape[2] % 16 == features.shape[3] % 16 == 0
-            self.first = features[0, 0]
-
-        def forward(self):
-            cells = np.array([[self.first[y::2, x::2] for y, x in np.ndindex(2, 2)]])
-            return np.hstack([cells, -cells])
-
-    network._net, network.features[0] = Echo(), np.arange(48 * 80).reshape(48, 80)
-    network.run(window, found, stale)
-    np.testing.assert_array_equal(stale, -found)
-    np.testing.assert_array_equal(found[window], network.features[0][window])
-    assert np.isfinite(found).sum() == found[window].size
-
-
-def test_without_a_stale_output_only_what_is_no_object_may_be_stale():
-    network = Network(WEIGHTS.read_bytes(), (16, 16))
-    cells = np.broadcast_to(np.linspace(-8, 6, 8, dtype=np.float32), (1, 4, 8, 8))
-    network._net = SimpleNamespace(setInput=lambda _: None, forward=lambda: cells)
-    found, stale = np.empty((2, 16, 16), np.float32)
-    network.run(np.s_[0:16, 0:16], found, stale)
-    assert stale[found > -1].max() < 0 < 3 <= stale[found <= -6].min()
-
-
 @pytest.mark.parametrize("contrast", [7, 10])
-def test_skipping_drifting_light_keeps_a_faint_moving_object(contrast):
-    found = []
-    for skip in (True, False):
-        subtractor, rng = bgs_plugins.create("robust", skipCalm=skip), np.random.default_rng(0)
-        for index in range(70):
-            frame, place = rng.normal(100, 1.5, (240, 320)), np.s_[100:130, 3 * index :]
-            frame[place][:, :14] += contrast * (index >= 40)
-            mask = subtractor.apply(frame.astype(np.uint8))
-        found.append(np.mean(mask[place][:, :14] == 255))
-    assert found[0] > found[1] - 0.1 > 0.6
+def test_a_faint_moving_object_is_found(contrast):
+    subtractor, rng = bgs_plugins.create("robust"), np.random.default_rng(0)
+    for index in range(70):
+        frame, place = rng.normal(100, 1.5, (240, 320)), np.s_[100:130, 3 * index :]
+        frame[place][:, :14] += contrast * (index >= 40)
+        mask = subtractor.apply(frame.astype(np.uint8))
+    assert np.mean(mask[place][:, :14] == 255) > 0.7
