@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .motion.objects import find_objects
     from .registry import create, load, methods, register
     from .subtractor import Learning, Parameter, Subtractor
+    from .training.robust.tuning import tune
 
 __all__ = [
     "BackgroundSubtractor",
@@ -60,6 +61,7 @@ __all__ = [
     "methods",
     "register",
     "score",
+    "tune",
     "video",
 ]
 
@@ -71,6 +73,7 @@ _HOMES = {
     "BackgroundSubtractor": ".contract.base",
     "InputError": ".contract.errors",
     "find_objects": ".motion.objects",
+    "tune": ".training.robust.tuning",
     **dict.fromkeys(("Learning", "Parameter", "Subtractor"), ".subtractor"),
     **dict.fromkeys(("compare", "score"), ".evaluation.comparison"),
     **dict.fromkeys(("create", "load", "methods", "register"), ".registry"),

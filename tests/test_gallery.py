@@ -44,6 +44,23 @@ def test_arena_has_the_animal_in_every_frame(run):
     assert np.abs(track[:50, 1:] - (245, 120)).max() < 2  # Where it rests.
 
 
+def test_ball_is_found_in_each_frame_of_its_flight(run):
+    x = np.array(run("ball")["path"])[:, 0]
+    assert x == pytest.approx(200 + 50 * np.arange(30), abs=3)
+
+
+def test_conveyor_counts_each_box_once(run):
+    assert run("conveyor")["count"] == 6
+
+
+def test_tune_removes_the_reflection_in_frames_that_it_never_saw(run):
+    pytest.importorskip("tensorflow")
+    result = run("tune")
+    scores = {row["method"]: row["mean_f"] for row in result["comparison"].summary}
+    assert result["result"].has_helped
+    assert scores["tuned"] > max(scores["robust"] + 0.05, 0.9)
+
+
 def test_bag_is_boxed_and_the_passer_by_is_not(run):
     (bag,) = run("bag")["left"]
     assert bag.box == pytest.approx((149, 184, 22, 16), abs=3)

@@ -22,6 +22,7 @@ from .progress import say
 from .run import run
 from .scenes import scenes
 from .score import score
+from .tune import tune
 
 # What OpenCV's wheels need from the system, and servers and containers lack.
 _SYSTEM_LIBRARY = re.compile(r"lib(GL|glib|gthread|xcb)\b")
@@ -47,6 +48,7 @@ app.command()(bench)
 app.command("list")(list_methods)
 app.command()(scenes)
 app.command("compile")(compile_methods)
+app.command()(tune)
 app.add_typer(train.app, name="train")
 
 

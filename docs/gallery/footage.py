@@ -1,5 +1,6 @@
 """Writes the gallery's generated footage into the current folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -56,6 +57,39 @@ def bag():
     return Scene(STREET, 240, [luggage, *people, STREET.noise()])
 
 
+def ball():
+    """A ball, five pixels wide, that is thrown across a 1080p street from frame 20 on."""
+    backdrop = Backdrop([cv2.resize(STREET.footage[0], (1920, 1080))])
+
+    def throw(frame):
+        if (time := frame.index - 20) >= 0:
+            centre = 200 + 50 * time, round(900 - 80 * time + 2.6 * time**2)
+            cv2.circle(frame.image, centre, 2, (40, 255, 230), -1)
+
+    return Scene(backdrop, 50, [throw, backdrop.noise()])
+
+
+def conveyor():
+    """Six plain boxes on a dark belt, which moves four pixels a frame."""
+    grain = cv2.GaussianBlur(STREET.rng(4).normal(70, 6, (100, WIDTH)), (0, 0), 1)
+
+    def belt(frame):
+        frame.image[70:170] = np.roll(grain, 4 * frame.index, axis=1)[..., None]
+
+    box = Figure((44, 50), lambda _: np.full((44, 50, 4), (110, 150, 185, 255), np.uint8))
+    starts = range(30, 180, 25)
+    boxes = [Actor(box, [(start, -30, 142), (start + 100, 370, 142)]) for start in starts]
+    return Scene(STREET, 215, [belt, *boxes, STREET.noise()])
+
+
+def wet():
+    """A walker, and the walker's reflection in the pavement."""
+    walker = STREET.walker(start=10)
+    walker = replace(walker, path=[(time, x, 150) for time, x, _ in walker.path])
+    mirrored = replace(walker, transform=np.diag([1.0, -1.0]), opacity=0.8, labelled_from=np.inf)
+    return Scene(STREET, 180, [mirrored, walker, STREET.noise()])
+
+
 def handheld():
     """A camera that pans to the right and sways, while someone walks."""
 
@@ -91,9 +125,13 @@ def write_video(path, scene, ground_truth=None):
 
 
 def write_all(folder):
-    for scene in (road, arena, bag, handheld):
+    for scene in (road, arena, ball, conveyor, bag, handheld):
         write_video(folder / f"{scene.__name__}.mp4", scene())
     write_video(folder / "street/video.mp4", street(), folder / "street/groundtruth")
+    write_video(folder / "wet/video.mp4", wet(), folder / "wet/groundtruth")
+    (folder / "wet-truth").mkdir()
+    for number, (_, labels) in enumerate(wet(), start=1):
+        cv2.imwrite(str(folder / f"wet-truth/bin{number:06}.png"), labels)
     for name, seed, start in (
         ("door/monday", 2, 50),
         ("garden/monday", 4, None),
