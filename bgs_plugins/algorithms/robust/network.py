@@ -134,7 +134,7 @@ def _onnx(content: bytes) -> Runner:
         if len(cells) == _CELL_PIXELS:  # Any lasting change that is no object is then stale.
             cells = np.concatenate([cells, -cells - _UNSURE])
         pixels = cells.reshape(2, 2, 2, *cells.shape[1:]).transpose(0, 3, 1, 4, 2)
-        return pixels.reshape(2, *features.shape[2:])
+        return np.asarray(pixels.reshape(2, *features.shape[2:]))
 
     return Runner(named[0] if named else list(_UNNAMED_FEATURES), run, takes_windows=True)
 
