@@ -9,6 +9,7 @@ from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import Compiler
 from numba.extending import is_jitted, register_jitable
 
 from .cache import Locator
@@ -26,14 +27,26 @@ _OPTIONS = {
 _settings_lock = threading.Lock()
 
 
+class _NoOverlap(Compiler):
+    """Without this promise, LLVM tests each pair of arrays for overlap before every inner loop."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call. It releases the GIL and must not be given NaN."""
+    """Compile `function` on its first call. It releases the GIL.
+
+    It must not be given NaN, or an array to write that overlaps another argument.
+    """
     locator = Locator.from_function(function, function.__code__.co_filename)
+    options = {**_OPTIONS, "pipeline_class": _NoOverlap}
     with _settings_lock:  # Numba reads this setting only here, so the user's own can return.
         users = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{Locator.__module__}.{Locator.__name__}"
         try:
-            dispatcher = numba.njit(cache=bool(locator), **_OPTIONS)(function)
+            dispatcher = numba.njit(function, cache=bool(locator), **options)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = users
     if locator and is_jitted(dispatcher):

@@ -179,8 +179,8 @@ class STSHBMModel(SceneModel):
             pixels, beta = next(weights)
             if self.settings.smoothEveryScale:
                 self._smooth(scale)
-            regional = mixture.region_distances(hierarchy.mixtures, regions, seen, pixels)
-            evidence.from_distance(regional, threshold, regional)
+            distances = mixture.region_distances(hierarchy.mixtures, regions, seen, pixels)
+            evidence.from_distance(distances, threshold, regional := np.empty_like(distances))
             self._decide(regional)
             if not as_published:
                 np.minimum(regional, own[pixels], out=regional)
