@@ -397,3 +397,10 @@ def test_a_frozen_model_is_never_restarted_and_never_blind():
     views = Model().see([elsewhere()] * 20, learning=False)
     assert not restarts(views) and set(states(views)) == {"changed"}
     assert not any(seen.ignored for seen in views[3:])
+
+
+def test_a_belt_is_not_followed_after_the_camera_has_trembled():
+    room = cv2.addWeighted(view(), 0.7, np.flip(gravel(50)), 0.3, 0)
+    frames = [np.vstack([room[:30], gravel(0.4 * index)[30:]]) for index in range(30)]
+    views = Model(frames[0]).see([np.roll(frames[0], 1, axis=0), *frames])
+    assert views[0].is_warped and not any(seen.is_warped for seen in views[5:])

@@ -111,7 +111,8 @@ class CameraMotion:
         if np.abs(corner_shifts(found.homography, image.shape)).max() <= _MIN_SHIFT:
             return IDENTITY
         # Jitter is not tested on every frame, as a belt does not shake.
-        if not self.is_moving and (self.straight_frames or self.resting_frames):
+        may_be_belt = self.straight_frames or self.resting_frames or is_identity(self.pose)
+        if may_be_belt and not self.is_moving:
             needed = MIN_STILL / (1 + (self.resting_frames >= _LONG_REST_FRAMES))
             if still_fraction(image, background, found.homography) > needed:
                 return IDENTITY
