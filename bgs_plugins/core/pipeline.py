@@ -28,6 +28,8 @@ _MAX_LOG_ODDS = np.float32(16)  # Beyond this, a 32-bit probability is 0 or 1.
 _REINITIALISATION_FRAMES = 100
 # Parallax and changing reflections outdate the model of a moving camera within about ten frames.
 _MOVING_RATE = 0.1
+# A camera that wakes shows little at first. Early on, such a gain starts the model again.
+_FADE_IN_FRAMES, _FADE_IN = 10, 1.7
 _HALF_WHITE = 127  # Turns a resampled mask back into a binary one.
 
 
@@ -177,6 +179,8 @@ class Pipeline:
         view = stage.observe(small, *model.reference(), learning.rate > 0, is_due)
         if view.ignored:
             return view, learning
+        if self.frames < _FADE_IN_FRAMES and view.gain is not None and view.gain.max() > _FADE_IN:
+            view = replace(view, gain=None, new_background=view.image)
         if view.new_background is not None:
             model.restart(view.new_background, image)
         if view.gain is not None:

@@ -14,6 +14,8 @@ from ..kernels.arrays import Image, Mask, mask_of
 _MIN_GAIN, _MIN_LEVELS = 1.08, 3  # A pixel is brighter by this factor and these grey levels.
 _MIN_AREA = 0.06  # Of the view. An object's leading edge covers less in one frame.
 _MIN_REGION = 0.002  # Of the view. The sky between swaying leaves brightens smaller regions.
+_MIN_FLOODED = 0.35  # Of the view. What the method itself takes for light counts twice.
+_MOVED = 1.3  # A larger factor between two frames is motion, and not the exposure settling.
 _WAIT_FRAMES = 30  # By then, an object that did cover as much has moved on.
 _CLIPPED, _DARK_OFFSET = 248, np.float32(4)
 _MAX_LOG_ERROR = 0.25  # Of a channel's gain from the region's. It allows for tinted light.
@@ -27,6 +29,7 @@ class Beams:
 
     brightened: Mask = stored("brightened")
     before: Image = stored("before")  # The background then, as the model may learn a part.
+    half_way: Image = stored("half_way")  # The frame in the middle of the wait.
     frames_left: int = stored("frames_left", default=0)
 
     def advance(self, image: Image, background: Image, clear: Mask, disturbed: bool) -> Mask | None:
@@ -41,11 +44,23 @@ class Beams:
                 cv2.countNonZero(self.brightened) if self.frames_left else _MIN_AREA * clear.size
             )
             if cv2.countNonZero(brightened) > least:
-                self.brightened = brightened
+                self.brightened = brightened | self.brightened if self.frames_left else brightened
                 if not self.frames_left:
                     self.before, self.frames_left = background.copy(), _WAIT_FRAMES
+        if self.frames_left == _WAIT_FRAMES // 2:
+            self.half_way = image.copy()
         is_due, self.frames_left = self.frames_left == 1, max(self.frames_left - 1, 0)
-        return self._lit_regions(image, self.before) if is_due else None
+        if not is_due:
+            return None
+        # A floodlight shows surfaces that lay in the dark, which no gain explains. So where much of
+        # the view has brightened at once, all of it that does not move is taken for light.
+        lit = self.brightened & _brighter(image, self.before)
+        area, unflagged = np.mean(lit != 0), np.mean((lit & clear) != 0)
+        # A pale object that covers as much is flagged all over.
+        if unflagged < _MIN_AREA or area + unflagged < _MIN_FLOODED:
+            return self._lit_regions(image, self.before)
+        moved = _brighter(image, self.half_way, _MOVED) | _brighter(self.half_way, image, _MOVED)
+        return np.asarray(cv2.subtract(cv2.dilate(lit, _RIM), cv2.dilate(moved, _RIM)), np.uint8)
 
     def _lit_regions(self, image: Image, background: Image) -> Mask | None:
         count, labels = cv2.connectedComponents(brighter := _brighter(image, background))
@@ -68,6 +83,6 @@ class Beams:
         return np.asarray(cv2.dilate(lit, _RIM), np.uint8)
 
 
-def _brighter(image: Image, background: Image) -> Mask:
+def _brighter(image: Image, background: Image, gain: float = _MIN_GAIN) -> Mask:
     seen, expected = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (image, background))
-    return mask_of(seen > cv2.convertScaleAbs(expected, alpha=_MIN_GAIN, beta=_MIN_LEVELS))
+    return mask_of(seen > cv2.convertScaleAbs(expected, alpha=gain, beta=_MIN_LEVELS))

@@ -76,7 +76,7 @@ class SceneStage:
     def start(cls, image: Image) -> Self:
         """The state after the first (H, W, 3) image."""
         camera, keyframes = CameraMotion.start(image.shape), Keyframes.start(image.shape)
-        beams = Beams(np.zeros(image.shape[:2], np.uint8), np.zeros_like(image))
+        beams = Beams(np.zeros(image.shape[:2], np.uint8), *np.zeros((2, *image.shape), np.uint8))
         return cls(
             camera, keyframes, Darkness.start(image), beams, thumbnail(image), np.zeros_like(image)
         )

@@ -70,3 +70,33 @@ def test_a_large_pale_object_that_drives_in_and_stops_is_no_beam(speed):
         image = noisy(np.where(lorry[..., None], 200, ground), seed=front)
         mask = subtractor.apply(image)
     assert overlap(mask, 255 * np.uint8(lorry)) > 0.9
+
+
+@pytest.mark.parametrize("method", ["robust", "sda", "stshbm"])
+def test_a_floodlight_that_shows_other_surfaces_clears_and_a_walker_stays(method):
+    dark = 0.3 * view()
+    lit = np.where((COLUMNS < 100)[..., None], 0.8 * view()[::-1, ::-1] + 50, dark)
+    lit[:25] = 1.15 * dark[:25] + 4  # Its edge is faint enough to pass for light.
+    subtractor = bgs_plugins.create(method)
+    last_mask(subtractor, [dark] * 20)
+    walkers = [(abs(ROWS - 75) < 20) & (abs(COLUMNS - 130 + 2 * n) < 8) for n in range(45)]
+    images = (np.where(walker[..., None], (20, 20, 140), lit) for walker in walkers)
+    mask = last_mask(subtractor, images)
+    assert share(mask[walkers[-1]]) > 0.9 and share(mask[~walkers[-1]]) < 0.05
+
+
+FADE_IN = [0.06, 0.12, 0.24, 0.5, 1]
+
+
+def test_a_fade_in_does_not_blind_robust():
+    subtractor = bgs_plugins.create("robust")
+    last_mask(subtractor, [gain * view() for gain in [0.06] * 30 + FADE_IN + [1] * 9])
+    faint = np.where(VISITOR[..., None] != 0, 0.3 * view() + 0.7 * view().mean() - 25, view())
+    assert overlap(last_mask(subtractor, [faint] * 3), VISITOR) > 0.8
+
+
+@pytest.mark.parametrize("method", ["robust", "sda", "stshbm"])
+def test_the_noise_of_a_waking_cameras_first_frames_is_not_kept(method):
+    subtractor = bgs_plugins.create(method)
+    last_mask(subtractor, [gain * view() for gain in FADE_IN])
+    assert np.abs(subtractor.getBackgroundImage() - 1.0 * view()).mean() < 3

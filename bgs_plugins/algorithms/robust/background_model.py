@@ -26,12 +26,15 @@ _OPPONENT = np.array(
 )
 _WHITE = np.float32(255)
 _CLIPPED = np.float32(250)  # Above this level, a camera may have clipped the true value.
+# A gain raises a deviation to these grey levels at most. Otherwise, video that fades in from black
+# would leave the model blind for hundreds of frames.
+_MAX_AMPLIFIED = np.float32(6)
 _RECENT_RATE = np.float32(0.2)
 # A difference counts towards the variance only up to twice the recent motion, as the rest is a
 # lasting change. Nor does it count beyond three deviations and ten levels, which is an object.
 _MOTION_LIMIT, _OUTLIER_VARIANCES, _OUTLIER_FLOOR = np.array([4, 9, 100], np.float32)
 _CHANGE_VARIANCES, _CHANGE_FLOOR = np.array([4, 9], np.float32)  # Two deviations, three levels.
-# The rate for a stale background rises from 0 at even odds to 0.2, at log-odds of 3.
+# The rate for a stale background rises from 0 at its threshold to 0.2, at log-odds 3 higher.
 _STALE_RATE, _STALE_SLOPE = np.array([0.2, 0.2 / 3], np.float32)
 _TINY = np.float32(1e-12)  # Keeps a still pixel's statistics from slow, subnormal numbers.
 
@@ -90,7 +93,8 @@ class BackgroundModel:
         self.mean += np.float32(offset)
         np.clip(self.mean, 0, 4 * _WHITE, out=self.mean)
         for spread, power in ((self.variance, 2), (self.unmasked_variance, 2), (self.activity, 1)):
-            np.minimum(spread * gain.mean() ** power, _WHITE**power, out=spread)
+            most = np.maximum(spread, _MAX_AMPLIFIED**power)
+            np.minimum(spread * gain.mean() ** power, most, out=spread)
         change = (_OPPONENT * gain) @ np.linalg.inv(_OPPONENT)
         for planes in (self.previous, self.recent, self.unmasked_mean):
             planes[:] = np.einsum("ij,jyx->iyx", change, planes)
