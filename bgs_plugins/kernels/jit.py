@@ -27,7 +27,7 @@ _OPTIONS = {
 _settings_lock = threading.Lock()
 
 
-class _NoOverlap(Compiler):
+class _NoOverlap(Compiler):  # type: ignore[misc]
     """Without this promise, LLVM tests each pair of arrays for overlap before every inner loop."""
 
     def define_pipelines(self) -> Any:
