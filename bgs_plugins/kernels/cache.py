@@ -57,7 +57,8 @@ def _roots() -> Iterator[Path]:
     if numba.config.CACHE_DIR:
         yield Path(numba.config.CACHE_DIR).absolute()
     else:
-        yield Path(__file__).with_name("__pycache__")
+        # Inside the package, they would outlive its removal, and then hide an editable install.
+        yield Path(__file__).parents[2] / "__pycache__"
         from platformdirs import user_cache_path
 
         yield user_cache_path("bgs-plugins")
