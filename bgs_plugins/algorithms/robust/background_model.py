@@ -34,7 +34,7 @@ _RECENT_RATE = np.float32(0.2)
 # lasting change. Nor does it count beyond three deviations and ten levels, which is an object.
 _MOTION_LIMIT, _OUTLIER_VARIANCES, _OUTLIER_FLOOR = np.array([4, 9, 100], np.float32)
 _CHANGE_VARIANCES, _CHANGE_FLOOR = np.array([4, 9], np.float32)  # Two deviations, three levels.
-# The rate for a stale background rises from 0 at its threshold to 0.2, at log-odds 3 higher.
+# The rate for a stale background rises from 0 at even odds to 0.2, at log-odds of 3.
 _STALE_RATE, _STALE_SLOPE = np.array([0.2, 0.2 / 3], np.float32)
 _TINY = np.float32(1e-12)  # Keeps a still pixel's statistics from slow, subnormal numbers.
 
