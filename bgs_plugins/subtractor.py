@@ -15,7 +15,7 @@ from .contract import model_file
 from .contract.accessors import MOG2_AND_KNN_SETTINGS
 from .contract.base import SubtractorBase
 from .contract.conversion import Converter, is_black, is_lit_scene, refined
-from .contract.inputs import Call, check_format
+from .contract.inputs import MAX_PIXELS, Call, check_format
 from .contract.model_file import stored
 from .contract.parameters import History, Interval, Parameter
 from .core.absorption import ABSORB_AFTER, absorption_time
@@ -117,10 +117,13 @@ class Subtractor(SubtractorBase, Generic[State]):
 
     def reduction(self, shape: tuple[int, ...]) -> int:
         """By how much frames of `shape` (H, W, ...) are shrunk before the model sees them."""
-        if self.working_pixels is None:
-            return 1
-        by_size = math.ceil(math.sqrt(shape[0] * shape[1] / self.working_pixels))
-        return int(self._values["downscale"]) or by_size
+        chosen = int(self._values["downscale"]) if self.working_pixels else 1
+        return chosen or self.automatic_reduction(shape)
+
+    @classmethod
+    def automatic_reduction(cls, shape: tuple[int, ...]) -> int:
+        """The same, where `downscale` is 0."""
+        return math.ceil(math.sqrt(shape[0] * shape[1] / (cls.working_pixels or MAX_PIXELS)))
 
     def getForegroundProbability(self) -> Floats | None:
         """Return the last frame's (H, W) `float32` soft mask, or `None` before any frame.

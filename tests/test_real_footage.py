@@ -1,5 +1,7 @@
 """The main methods keep their accuracy on real video. These tests need `BGS_DATA`."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -44,3 +46,20 @@ def test_the_man_at_the_hallways_edge_leaves_no_ghost(real_data):
     masks = coarse_masks(real_data / "clips/hallway.mpg")
     assert masks[40, 6, 9] > 0.3
     assert not masks[75:380, 4:, 9].any()
+
+
+def test_everything_on_belts_and_in_crowds_is_found(real_data):
+    records = bgs_plugins.compare(real_data / "busy", ["robust"], first_frame=1)
+    recalls = {row["sequence"]: row["recall"] for row in records}
+    assert len(recalls) == 6 and min(recalls.values()) >= 0.9, recalls
+
+
+def test_each_new_slide_is_flagged_and_gone_before_the_next(real_data):
+    frames = [frame.image for frame in video.read(real_data / "clips/slides.mkv")]
+    subtractor = bgs_plugins.create("robust", history=45)
+    shares = np.array([(subtractor.apply(frame) == 255).mean() for frame in frames])
+    differences = [cv2.absdiff(*pair).mean() for pair in pairwise(frames)]
+    changes = np.flatnonzero(np.array(differences) > 1) + 1
+    assert len(changes) >= 7
+    for slide in np.split(shares, changes)[1:]:
+        assert slide.max() > 0.03 and slide[-1] == 0

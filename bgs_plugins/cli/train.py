@@ -51,7 +51,7 @@ def sda(
 def robust(
     photos: Photos,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("robust.tflite"),
-    steps: Annotated[int, typer.Option(min=1, help="Batches of 32 frames.")] = 150_000,
+    steps: Annotated[int, typer.Option(min=1, help="Batches of 32 frames.")] = 70_000,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Mixed precision: faster if the processor has it.")
     ] = False,

@@ -1,5 +1,6 @@
 """Reading the saved models and results folders of earlier releases as if they were today's."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -135,7 +136,7 @@ _PARAMETERS: dict[int, dict[str, dict[str, str | None]]] = {
 }
 
 
-def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadArray]:
+def upgraded(header: Header, read: ReadArray, cls: Any) -> tuple[Header, ReadArray]:
     """The header and the arrays of a saved model of `cls`, as the current format has them."""
     # Another package's class has the state of the method that it extends, if it extends one.
     lineage = (vars(base).get("name") for base in cls.__mro__)
@@ -151,6 +152,11 @@ def upgraded(header: Header, read: ReadArray, cls: type) -> tuple[Header, ReadAr
         read = partial(_read_older, read, sources.get("", {}) | sources.get(method, {}))
     if method and (parameters.get("update") == "neighbour" or parameters.get("encoder") == "paper"):
         parameters = {"smallObjects": False} | parameters  # The papers have no fine stage.
+    if method == "robust" and header["format"] < 3 and header["frames"]:
+        shape = header["frames"]["shape"]
+        factor = math.ceil(math.sqrt(shape[0] * shape[1] / cls.working_pixels))
+        if not parameters.get("downscale") and 2 < factor != cls.automatic_reduction(shape):
+            parameters = parameters | {"downscale": factor}  # The model's arrays have that size.
     return header | {"parameters": parameters}, read
 
 

@@ -140,3 +140,12 @@ def test_the_fine_stage_starts_afresh_except_for_a_paper_preset(folders):
     frame[10:12, 10:12] = 0
     assert loaded.apply(frame)[10:12, 10:12].all()
     assert not bgs_plugins.load(folders[1] / "stshbm-paper.model").smallObjects
+
+
+def test_a_large_model_keeps_the_working_size_that_it_was_saved_at(folders):
+    subtractor = bgs_plugins.load(folders[2] / "large.npz")
+    frame = np.full((1200, 1600, 3), 90, np.uint8)
+    assert subtractor.downscale == 5 and bgs_plugins.create("robust").reduction(frame.shape) == 6
+    np.testing.assert_array_equal(subtractor.getBackgroundImage(), frame)
+    frame[300:600, 300:500] = 20, 200, 240
+    assert subtractor.apply(frame)[450, 400] == 255

@@ -40,8 +40,16 @@ def test_each_subject_shows_objects_and_repeats_exactly(name, monkeypatch):
     assert np.unique(np.vstack([first, second])[..., 3]).tolist() == [0, 255]
 
 
-def test_the_subjects_shares_add_up():
-    assert sum(subject.share for subject in scenes.SUBJECTS.values()) == pytest.approx(1)
+def test_the_first_stages_shares_add_up():
+    assert sum(each.share * each.stages[0] for each in scenes.SUBJECTS.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("stage, expected", enumerate(["close", "sun", "sky", "camouflage"]))
+def test_a_subject_comes_only_from_its_stage_on(stage, expected, monkeypatch):
+    shares = {"close": 1, "sun": 1e6, "sky": 1e12, "camouflage": 1e18}
+    subjects = {name: scenes.SUBJECTS[name]._replace(share=shares[name]) for name in shares}
+    monkeypatch.setattr(scenes, "SUBJECTS", subjects)
+    assert scenes.random_scene(np.random.default_rng(0), SIZE, PHOTOS, stage).subject == expected
 
 
 def test_a_procession_keeps_its_gaps_and_enters_from_outside():

@@ -8,14 +8,21 @@ from ...kernels.jit import kernel
 from ...scene.view import SURE
 
 # Log-odds for hysteresis thresholding. Dark trousers may pass for a shadow, but seldom the shirt.
-_WEAK, _STRONG = np.float32(-1.5), np.float32(1)
-# On dynamic background the strong threshold rises by this much for each unit of `dynamics`, up to a
-# cap. Otherwise a leaf that is once taken for an object would never be learnt.
-_DYNAMIC_SLOPE, _MAX_STRONG = 20, 6
-_LEAF_DEVIATION = 8  # Grey levels: about that of swaying leaves.
-_CELL, _NEARBY = 4, (4, 4)  # Dynamics are sampled this many pixels apart, and averaged over these.
-_NOISE_MOTION, _SURE_MOTION = 1.2, 3.8  # Deviations by which a pixel changes in a frame.
+# A blob is kept out of the background from when it is strong until it falls to the last value.
+# Both are high, as a false blob that is kept out gains an outline, and then looks like an object.
+_WEAK, _STRONG, _RELEASED = np.array([-3, 7, 5], np.float32)
+_NEARLY = -1.5  # The log-odds of what is nearly foreground.
+_SHOWN = np.float32(4.5)  # A blob is in the mask if it is this far above the threshold somewhere.
+# Deviations by which a pixel changes in a frame.
+_NOISE_MOTION, _CLEAR_MOTION, _SURE_MOTION = 1.2, 2.5, 3.8
 _MARGIN = np.ones((5, 5), np.uint8)
+
+
+def is_static(motion: Floats, last_log_odds: Floats) -> bool:
+    """Whether nothing was nearly foreground in the last frame, and no 3 x 3 patch has changed."""
+    if last_log_odds.max() > _NEARLY:
+        return False
+    return not cv2.hasNonZero(cv2.medianBlur((motion > _CLEAR_MOTION).view(np.uint8), 3))
 
 
 def smoothed(log_odds: Floats, last: Floats, motion: Floats, persistence: float) -> Floats:
@@ -26,46 +33,39 @@ def smoothed(log_odds: Floats, last: Floats, motion: Floats, persistence: float)
     return np.asarray(bounded + kept * (last - bounded))
 
 
-def protected(log_odds: Floats, variance: Floats) -> Mask:
-    """The (H, W) pixels that may show an object, given the `variance` of their brightness.
-
-    Those are the blobs of weak foreground that hold some strong foreground, with a margin.
-    """
-    strong = np.minimum(_STRONG + _DYNAMIC_SLOPE * dynamics(variance), _MAX_STRONG)
-    return np.asarray(cv2.dilate(hysteresis(log_odds, _WEAK, strong), _MARGIN), np.uint8)
+def protected(log_odds: Floats, last: Mask) -> Mask:
+    """The (H, W) pixels to keep out of the background, given the `last` frame's."""
+    raised = np.where((log_odds > _RELEASED) & (last > 0), np.float32(SURE), log_odds)
+    return with_margin(hysteresis(raised, _WEAK, _STRONG))
 
 
-def dynamics(variance: Floats) -> Floats:
-    """For each cell, by how much the deviation nearby exceeds that of the frame's quiet parts.
-
-    This is 0 where only sensor noise changes a pixel, and about 0.3 on swaying leaves.
-    """
-    deviation = np.sqrt(variance[::_CELL, ::_CELL])
-    level = cv2.blur(deviation / (deviation + _LEAF_DEVIATION), _NEARBY)
-    sample = np.sort(level[::2, ::2], axis=None)
-    return np.asarray(np.maximum(level - sample[len(sample) // 4], 0))
+def with_margin(blobs: Mask) -> Mask:
+    """(H, W) `blobs`, and the two pixels around them, which an object's blur may reach."""
+    return np.asarray(cv2.dilate(blobs, _MARGIN), np.uint8)
 
 
-def without_specks(log_odds: Floats) -> Floats:
-    """(H, W) `log_odds`, changed in place so that each blob holds some strong foreground."""
-    strong = np.full([-(-side // _CELL) for side in log_odds.shape], _STRONG)
-    specks = (log_odds > 0) > hysteresis(log_odds, np.float32(0), strong)
-    return np.negative(log_odds, out=log_odds, where=specks)
+def without_specks(log_odds: Floats, threshold: np.float32) -> Floats:
+    """(H, W) `log_odds` less `threshold`, and below 0 in blobs that are nowhere clear of it."""
+    shifted, strong = log_odds - threshold, max(min(threshold + _SHOWN, _STRONG), threshold)
+    specks = (shifted > 0) > hysteresis(log_odds, threshold, strong)
+    return np.asarray(np.negative(shifted, out=shifted, where=specks))
 
 
-def hysteresis(values: Floats, weak: np.float32, strong: Floats) -> Mask:
-    """The 8-connected blobs of (H, W) `values` above `weak` that exceed a cell's `strong` value."""
+def hysteresis(values: Floats, weak: np.float32, strong: np.float32) -> Mask:
+    """The 8-connected blobs of (H, W) `values` above `weak` that exceed `strong` somewhere."""
     kept = np.zeros(values.shape, np.uint8)
     _flood(values, weak, strong, np.empty((values.size, 2), np.int32), kept)
     return kept
 
 
 @kernel
-def _flood(values: Floats, weak: np.float32, strong: Floats, stack: Indices, kept: Mask) -> None:
+def _flood(
+    values: Floats, weak: np.float32, strong: np.float32, stack: Indices, kept: Mask
+) -> None:
     height, width = values.shape
     for row in range(height):
         for column in range(width):
-            if values[row, column] <= strong[row // _CELL, column // _CELL] or kept[row, column]:
+            if values[row, column] <= strong or kept[row, column]:
                 continue
             kept[row, column], stack[0, 0], stack[0, 1], count = 255, row, column, 1
             while count:

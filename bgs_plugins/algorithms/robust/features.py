@@ -40,11 +40,11 @@ None gives away the network's earlier masks. It would learn to copy them, and it
 """
 LEVELS = 127
 """A feature is stored as a byte, in which this stands for 1."""
-DEVIATION_SCALE, SIZE_SCALE = 4, 25
+_DEVIATION_SCALE, _SIZE_SCALE = 4, 25
 """The differences, in deviations and in grey levels, at which their features reach a half."""
 
 _HALF_WAY_FLOW = 0.6  # Pixels a frame.
-YOUNG_FRAMES = np.float32(10)  # Until then, a pixel's variance cannot be trusted.
+_YOUNG_FRAMES = np.float32(10)  # Until then, a pixel's variance cannot be trusted.
 _MATURE_FRAMES = np.float32(100)  # Training has few scenes that are much longer.
 
 
@@ -138,12 +138,12 @@ def _measure(
             colour = bluer * bluer + greener * greener
             features[0, y, x] = _byte(now * f32(1 / 127.5) - f32(1))
             features[1, y, x] = _byte(then * f32(1 / 127.5) - f32(1))
-            features[2, y, x] = _squash(change, f32(DEVIATION_SCALE) * np.sqrt(of_luma + f32(2)))
+            features[2, y, x] = _squash(change, f32(_DEVIATION_SCALE) * np.sqrt(of_luma + f32(2)))
             features[3, y, x] = _squash(change, f32(0.3) * (now + then + f32(16)))
             features[4, y, x] = _squash(
-                np.sqrt(colour / (variance[1, y, x] + f32(1))), f32(DEVIATION_SCALE)
+                np.sqrt(colour / (variance[1, y, x] + f32(1))), f32(_DEVIATION_SCALE)
             )
-            features[5, y, x] = _squash(np.sqrt(colour + change * change), f32(SIZE_SCALE))
+            features[5, y, x] = _squash(np.sqrt(colour + change * change), f32(_SIZE_SCALE))
             features[6, y, x] = _squash(bluer, f32(10))
             features[7, y, x] = _squash(np.sqrt(of_luma), f32(8))
             features[16, y, x] = _squash(greener, f32(6))
@@ -162,7 +162,7 @@ def _measure(
         for x in range(width):
             deviation, age = np.sqrt(unmasked_variance[y, x] + f32(3)), in_view[y, x]
             unusual = distance(colour_at(seen, y + 1, x + 1), colour_at(unmasked_mean, y, x))
-            features[11, y, x] = _byte(np.maximum(f32(1) - age / YOUNG_FRAMES, f32(0)))
+            features[11, y, x] = _byte(np.maximum(f32(1) - age / _YOUNG_FRAMES, f32(0)))
             features[18, y, x] = _squash(unusual, f32(2) * deviation)
             features[19, y, x] = _squash(np.minimum(age, _MATURE_FRAMES), f32(15))
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from ...kernels.arrays import Floats, Image, Mask
 from ...scene.view import SURE, View
 from ...scene.warping import ModelWarp
 from .background_model import BackgroundModel
-from .decisions import protected, smoothed, without_specks
-from .features import YOUNG_FRAMES, measure
-from .gate import suspect_windows
+from .decisions import is_static, protected, smoothed, without_specks
+from .features import measure
 from .network import Network
 from .occluded_background import OccludedBackground
 from .residual_flow import update_flow
@@ -26,6 +25,8 @@ if TYPE_CHECKING:
 _MEMORY = 0.2  # Of `history`: the time constant of the mean.
 # Log-odds for each factor of e in `varThreshold`: the values of MOG2's tutorials cost little.
 _THRESHOLD_SLOPE = 0.7
+_THRESHOLD = -0.5  # At the default. On real video, the network doubts an object's rim too much.
+_STATIC_PERIOD = 3  # With `skipCalm`, the network sees one in this many frames of a static scene.
 
 
 @dataclass
@@ -40,6 +41,8 @@ class RobustModel(SceneModel):
     stale: Floats = stored(None)  # The log-odds of a stale background, for `learn`.
     network: Network = stored(None)
     settings: "Robust" = stored(None)
+    # High, as part of an object that is learnt is lost, and part of a ghost looks like an object.
+    stale_threshold: ClassVar[float] = 5
 
     @classmethod
     def start(cls, image: Image, settings: "Robust") -> Self:
@@ -68,28 +71,32 @@ class RobustModel(SceneModel):
         if view.velocity is not None:
             flow = update_flow(self.flow, model.brightness, model.previous[0], view.velocity)
         motion = measure(model, flow, self.network.features)
-        windows = None
-        # A young model does not know its noise yet.
-        may_skip = self.settings.skipCalm and self.network.takes_windows and not view.moving
-        if may_skip and model.frames_in_view.max() >= YOUNG_FRAMES:
-            windows = suspect_windows(self.network.features, motion, self.log_odds)
-        log_odds, self.stale = self.network.run(windows)
-        if view.learnable:
-            log_odds = smoothed(log_odds, self.log_odds, motion, self.settings.persistence)
-        self.log_odds = log_odds
+        # A learning rate of 0 stops the count of frames.
+        may_skip = self.settings.skipCalm and learning.rate > 0 and learning.frames % _STATIC_PERIOD
+        if may_skip and flow is None and is_static(motion, self.log_odds):
+            self.stale.fill(-SURE)
+        else:
+            log_odds, self.stale = self.network.run()
+            if view.learnable:
+                log_odds = smoothed(log_odds, self.log_odds, motion, self.settings.persistence)
+            self.log_odds = log_odds
         # The threshold stays out of the feedback, so that a poor one cannot corrupt the model.
-        threshold = np.float32(_THRESHOLD_SLOPE * math.log(learning.sensitivity))
-        return view.in_frame(without_specks(self.log_odds - threshold))
+        threshold = np.float32(_THRESHOLD + _THRESHOLD_SLOPE * math.log(learning.sensitivity))
+        return view.in_frame(without_specks(self.log_odds, threshold))
 
     def learn(self, image: Image, view: View, learning: Learning) -> None:
         if not view.learnable:
             return
         model = self.model
-        self.foreground = protected(self.log_odds, model.variance[0])
-        model.learn(view.image, self.foreground, self.stale, learning)
+        self.foreground = self.protected_pixels()
+        model.learn(view.image, self.foreground, self.stale - self.stale_threshold, learning)
         if learning.absorbed is not None:
             self.occluded.keep(model.image, learning.absorbed)
             model.replace(view.image, learning.absorbed)
+
+    def protected_pixels(self) -> Mask:
+        """The (H, W) pixels of the last frame that are kept out of the background."""
+        return protected(self.log_odds, self.foreground)
 
     def reference(self) -> tuple[Image, Mask]:
         return self.model.image, self.foreground

@@ -7,14 +7,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ...kernels.arrays import Array, Floats
-from ...kernels.windows import Window, whole
-from ...scene.view import SURE
 from .features import FEATURES, LEVELS
 
 STRIDE = 16
@@ -28,15 +25,8 @@ _CELL_PIXELS = 4
 _UNSURE = 1.5  # Log-odds of foreground above minus this may show an object.
 _FIRST_USE = threading.Lock()  # Taken once, and never released.
 
-
-class Runner(NamedTuple):
-    """A network file, ready to run."""
-
-    features: list[str]
-    run: Callable[[Array], Array]
-    """From the (1, N, H, W) bytes of those features to (2, H, W) log-odds."""
-    takes_windows: bool
-    """Whether it was trained on windows, as all networks of 0.2.0 and before were."""
+# A network's features, and a function from their (1, N, H, W) bytes to (2, H, W) log-odds.
+_Runner = tuple[list[str], Callable[[Array], Array]]
 
 
 class Network:
@@ -44,37 +34,16 @@ class Network:
 
     def __init__(self, content: bytes, shape: tuple[int, ...]) -> None:
         self._shape, padded = shape, [-(-side // STRIDE) * STRIDE for side in shape]
-        names, self._run, self.takes_windows = (_litert if content[4:8] == b"TFL3" else _onnx)(
-            content
-        )
+        names, self._run = _litert(content, padded) if content[4:8] == b"TFL3" else _onnx(content)
         taken = [FEATURES.index(name) for name in names]
         self._taken = slice(None) if tuple(names) == FEATURES else taken
         self.features = np.zeros((len(FEATURES), *padded), np.int8)
         """The input, to be filled in place."""
 
-    def run(self, windows: list[Window] | None = None) -> Floats:
-        """The (2, H, W) log-odds of foreground, and of a stale background.
-
-        Outside any given `windows`, which start on even pixels, both are surely not.
-        """
-        log_odds = np.full((2, *self._shape), -SURE, np.float32)
-        for window in whole(self._shape) if windows is None else windows:
-            rows, columns = map(_in_whole_strides, window, self.features.shape[1:])
-            outputs = self._run(
-                np.ascontiguousarray(self.features[self._taken, rows, columns])[None]
-            )
-            top, left = window[0].start - rows.start, window[1].start - columns.start
-            part = log_odds[:, window[0], window[1]]
-            part[:] = outputs[:, top : top + part.shape[1], left : left + part.shape[2]]
-        return log_odds
-
-
-def _in_whole_strides(side: slice, limit: int) -> slice:
-    """`side`, widened at both ends within 0 and `limit`."""
-    lacking = (side.start - side.stop) % STRIDE
-    length = side.stop - side.start + lacking
-    start = min(max(side.start - lacking // 4 * 2, 0), limit - length)
-    return slice(start, start + length)
+    def run(self) -> Floats:
+        """The (2, H, W) log-odds of foreground, and of a stale background."""
+        log_odds = self._run(self.features[None, self._taken])
+        return np.ascontiguousarray(log_odds[:, : self._shape[0], : self._shape[1]], np.float32)
 
 
 def is_network(content: bytes) -> bool:
@@ -88,27 +57,23 @@ def is_network(content: bytes) -> bool:
     return bool(np.isfinite(log_odds).all())
 
 
-def _litert(content: bytes) -> Runner:
+def _litert(content: bytes, size: list[int]) -> _Runner:
     """The input's name lists the features, as JSON."""
     from ai_edge_litert.interpreter import Interpreter
 
     interpreter = Interpreter(model_content=content, num_threads=1)
     [source], [result] = interpreter.get_input_details(), interpreter.get_output_details()
-    scale, shape = np.float32(result["quantization"][0]), None
+    interpreter.resize_tensor_input(source["index"], [*source["shape"][:2], *size])
     with _quietly():
         interpreter.allocate_tensors()
 
     def run(features: Array) -> Array:
-        nonlocal shape
-        if features.shape != shape:
-            interpreter.resize_tensor_input(source["index"], features.shape)
-            interpreter.allocate_tensors()
-            shape = features.shape
         interpreter.set_tensor(source["index"], features)
         interpreter.invoke()
-        return np.asarray(interpreter.get_tensor(result["index"])[0] * scale)
+        log_odds = interpreter.get_tensor(result["index"])[0].astype(np.float32)
+        return np.asarray(np.multiply(log_odds, result["quantization"][0], out=log_odds))
 
-    return Runner(json.loads(source["name"]), run, result["name"] == "windows")
+    return json.loads(source["name"]), run
 
 
 @contextmanager
@@ -122,7 +87,7 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _onnx(content: bytes) -> Runner:
+def _onnx(content: bytes) -> _Runner:
     """Its output has a cell's four pixels as channels: of foreground, and perhaps of staleness."""
     net = cv2.dnn.readNetFromONNX(np.frombuffer(content, np.uint8))
     entries = (_fields(entry) for entry in _fields(content, _METADATA_FIELD))
@@ -136,7 +101,7 @@ def _onnx(content: bytes) -> Runner:
         pixels = cells.reshape(2, 2, 2, *cells.shape[1:]).transpose(0, 3, 1, 4, 2)
         return np.asarray(pixels.reshape(2, *features.shape[2:]))
 
-    return Runner(named[0] if named else list(_UNNAMED_FEATURES), run, takes_windows=True)
+    return named[0] if named else list(_UNNAMED_FEATURES), run
 
 
 def _fields(message: bytes, number: int | None = None) -> list[bytes]:

@@ -6,6 +6,7 @@ the foreground, and learns quickly where it is stale.
 
 import weakref
 
+from ...fine.stage import cell_side
 from ...kernels.arrays import Image
 from ...subtractor import ABSORB_AFTER, DOWNSCALE, SMALL_OBJECTS, Parameter, Subtractor
 from .model import RobustModel
@@ -31,13 +32,16 @@ class Robust(Subtractor[None]):
     persistence = Parameter(
         0.45, "The last frame's share in the log-odds of a pixel that is still", low=0, high=0.9
     )
-    skipCalm = Parameter(True, "While nothing moves, run the network only around what differs")
+    skipCalm = Parameter(True, "While nothing moves or is foreground, run the network less often")
     followCamera = Parameter(True, "Follow the camera's motion and exposure, and notice a new view")
     weights = WeightsFile("", "The network; empty for the shipped one", restarts=True)
 
     def create_model(self, image: Image) -> RobustModel:
         return RobustModel.start(image, weakref.proxy(self))
 
-    def reduction(self, shape: tuple[int, ...]) -> int:
-        halved = not self.downscale and shape[0] * shape[1] > _SMALLEST_HALVED
-        return max(super().reduction(shape), 2 if halved else 1)
+    @classmethod
+    def automatic_reduction(cls, shape: tuple[int, ...]) -> int:
+        factor, side = super().automatic_reduction(shape), cell_side(shape)
+        if factor > 2 * side:  # A multiple of the fine stage's cells is quickly made from them.
+            return (factor + side // 2) // side * side
+        return max(factor, 2 if shape[0] * shape[1] > _SMALLEST_HALVED else 1)

@@ -13,17 +13,19 @@ from .scenery import random_region
 _LEAST_TEXTURE = 1.0  # Grey levels. Less is lost in a good camera's noise.
 
 
-def local_lighting(rng: Generator, backdrop: Image, frames: int) -> list[Layer]:
-    """Light that changes over part of a fixed camera's view."""
+def local_lighting(
+    rng: Generator, backdrop: Image, frames: int, sun: float, surfaces: float, lamp: float
+) -> list[Layer]:
+    """Light that changes over part of a fixed camera's view, given each kind's probability."""
     size = (backdrop.shape[0], backdrop.shape[1])
     layers = []
-    if rng.random() < 0.16:
+    if rng.random() < sun:
         layers.append(_sun(rng, backdrop, frames))
-    if rng.random() < 0.11:
+    if rng.random() < surfaces:
         layers.append(_surfaces(rng, backdrop, frames))
     if rng.random() < 0.06:
         layers.append(_creeping_shade(rng, backdrop))
-    if rng.random() < 0.22:
+    if rng.random() < lamp:
         layers += _lamp(rng, backdrop, frames)
     if rng.random() < 0.07:
         layers.append(effects.clouds(rng, size, rng.uniform(0.15, 0.55), log_uniform(rng, 0.5, 8)))

@@ -42,7 +42,7 @@ class Objects:
         self.reflection = self.rng.uniform(0.08, 0.4) * (self.rng.random() < 0.2)
         self.ground: list[Layer] = []  # What moves under the objects, and is background.
         self.figures: list[Actor] = []
-        self.outlines: list[Actor] = []  # Of vehicles' shadows.
+        self.outlines: list[Actor] = []  # These only cast shadows.
 
     def layers(self) -> list[Layer]:
         """With every shadow under every figure."""
@@ -65,7 +65,7 @@ class Objects:
 
     def behind(self, place: Array) -> Array:
         """The backdrop's colour around (2,) `place`."""
-        x, y = place.astype(int)
+        x, y = place.clip(0, self.size[::-1]).astype(int)
         around = self.backdrop[max(0, y - 12) : y + 12, max(0, x - 12) : x + 12]
         return np.array(cv2.mean(around)[:3])
 
@@ -78,6 +78,12 @@ class Objects:
         visibility = max(abs(change @ (0.11, 0.59, 0.3)), np.ptp(change) / 3)
         change *= log_uniform(rng, least, 220) / visibility
         return np.asarray((behind + change).clip(0, 255), np.float32)
+
+    def tinted(self, place: Array) -> Array:
+        """A colour near the backdrop's, as that of cardboard is near sand's."""
+        change = self.rng.standard_normal(3)
+        change *= self.rng.uniform(40, 110) / np.linalg.norm(change)
+        return np.asarray((self.behind(place) + change).clip(0, 255), np.float32)
 
     def appearance(self, place: Array) -> Appearance:
         """A third are camouflaged: as the background, or as a shadow on it would be."""

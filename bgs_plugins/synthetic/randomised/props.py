@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from ...kernels.arrays import Image
+from ...kernels.arrays import Array, Image
 from ..actors import Actor
 from ..figures import Appearance, lump
 from ..rendering import Layer, SyntheticFrame, render
@@ -17,12 +17,17 @@ from .paths import Track
 from .shapes import block
 
 
-def paint_still_objects(rng: Generator, backdrop: Image, photos: Sequence[Image]) -> None:
-    """Make figures part of `backdrop`, so that looking like an object does not make one."""
+def paint_still_objects(
+    rng: Generator, backdrop: Image, photos: Sequence[Image], near: Sequence[Array] = ()
+) -> None:
+    """Make figures part of `backdrop`, so that looking like an object does not make one.
+
+    They stand `near` some (2,) points, or else anywhere.
+    """
     objects = Objects(rng, backdrop, photos, 1)
     scale = log_uniform(rng, 15, 130)
-    for _ in range(rng.integers(2, 5 + int(300 / scale))):
-        place = objects.place()
+    for number in range(rng.integers(2, 5 + int(300 / scale))):
+        place = near[number % len(near)] + rng.normal(0, 15, 2) if near else objects.place()
         objects.add(round(scale * log_uniform(rng, 0.6, 1.5)), Track(0, place[None]), place, 0)
     backdrop[:] = next(render(backdrop, objects.layers(), 1)).image
 

@@ -26,6 +26,12 @@ def random_sun(rng: Generator) -> Shadow:
     return Shadow(_shade(rng, 0.3, 0.88), (tip[0], tip[1]), (0, -0.02), log_uniform(rng, 0.6, 4))
 
 
+def low_sun(rng: Generator) -> Shadow:
+    """A hard shadow that reaches far to one side."""
+    right, down = rng.choice([-1, 1], 2) * rng.uniform((0.9, 0.12), (2.4, 0.5))
+    return Shadow(_shade(rng, 0.25, 0.7), (right, down), (0, -0.02), rng.uniform(0.5, 2))
+
+
 def sun_on_road(rng: Generator) -> tuple[Array, Shadow]:
     """Where a vehicle's shadow falls, and how dark it is. The road under it gets little light."""
     reach, bearing = log_uniform(rng, 0.25, 1.8), rng.uniform(0, 2 * np.pi)

@@ -16,10 +16,10 @@ from ...algorithms.robust.features import FEATURES, LEVELS
 from ...algorithms.robust.network import STRIDE
 from ...contract.errors import InputError
 from ...kernels.arrays import Array
-from .network import BOUND, BoundedSum, DepthToSpace
+from .network import DepthToSpace
 
 # The scale and the zero point of each kind of activation.
-_RECTIFIED, _SIGNED, _LOG_ODDS = (BOUND / 255, -128), (BOUND / 127, 0), (0.1, 0)
+_RECTIFIED, _SUM, _LOG_ODDS = (6 / 255, -128), (12 / 255, -128), (0.1, 0)
 _OPERATORS = {
     "TRANSPOSE": "TransposeOptions",
     "CONV_2D": "Conv2DOptions",
@@ -28,32 +28,33 @@ _OPERATORS = {
 }
 _RELU6, _NONE = schema.ActivationFunctionType.RELU6, schema.ActivationFunctionType.NONE
 
+Shape = tuple[int, ...]
+
 
 def to_litert(network: Any) -> bytes:
-    """`network` with weights scaled by channel, for any input size that `STRIDE` divides."""
+    """`network` with weights scaled by channel, for any input size that `STRIDE` divides.
+
+    The file's input and output have their channels first, as the features are written in planes.
+    """
     graph = _Graph()
-    shape = 1, len(FEATURES), STRIDE, STRIDE
-    first = graph.tensor(json.dumps(FEATURES), shape, 1 / LEVELS, 0)
-    tensors = {network.inputs[0].name: first}
+    first = graph.tensor(json.dumps(FEATURES), (1, len(FEATURES), STRIDE, STRIDE), 1 / LEVELS, 0)
+    tensors = {network.input.name: graph.transposed(first, (0, 2, 3, 1))}
     for layer in network.layers[1:]:
         inputs = [tensors[each.name] for each in keras.tree.flatten(layer.input)]
-        same = graph.range_of(inputs[0])
-        if isinstance(layer, keras.layers.Permute):
-            order = graph.constant(np.array([0, *layer.dims], np.int32))
-            result = graph.apply(layer, "TRANSPOSE", [*inputs, order], same)
-        elif isinstance(layer, keras.layers.Conv2D):
-            result = _convolution(graph, layer, inputs[0])
-        elif isinstance(layer, BoundedSum):
-            result = graph.apply(layer, "ADD", inputs, _SIGNED)
+        # The interpreter works out heights and widths. Without the channels, it runs far slower.
+        shape = 1, 1, 1, layer.output.shape[-1]
+        if isinstance(layer, keras.layers.Conv2D):
+            result = _convolution(graph, layer, inputs[0], shape)
         elif isinstance(layer, DepthToSpace):
-            result = graph.apply(layer, "DEPTH_TO_SPACE", inputs, same, blockSize=2)
-        else:  # The input's scale does the rescaling.
-            result = inputs[0]
+            same = graph.range_of(inputs[0])
+            result = graph.apply("DEPTH_TO_SPACE", inputs, shape, same, blockSize=2)
+        else:
+            result = graph.apply("ADD", inputs, shape, _SUM)
         tensors[layer.output.name] = result
-    return graph.serialised(first, result)
+    return graph.serialised(first, graph.transposed(result, (0, 3, 1, 2)))
 
 
-def _convolution(graph: "_Graph", layer: Any, source: int) -> int:
+def _convolution(graph: "_Graph", layer: Any, source: int, shape: Shape) -> int:
     kernel, bias = layer.get_weights()
     kernel = kernel.transpose(3, 0, 1, 2)
     scales = np.abs(kernel).max(axis=(1, 2, 3)).clip(min=1e-4) / 127
@@ -63,14 +64,13 @@ def _convolution(graph: "_Graph", layer: Any, source: int) -> int:
         graph.constant(np.rint(kernel / scales[:, None, None, None]).astype(np.int8), scales),
         graph.constant(np.rint(bias / bias_scales).astype(np.int32), bias_scales),
     ]
-    ranges = {keras.activations.relu6: _RECTIFIED, keras.activations.linear: _LOG_ODDS}
-    output = ranges.get(layer.activation, _SIGNED)  # Saturation does the clipping.
+    output = _RECTIFIED if layer.activation is keras.activations.relu6 else _LOG_ODDS
     options = {
         "strideH": layer.strides[0],
         "strideW": layer.strides[1],
         "fusedActivationFunction": _RELU6 if output is _RECTIFIED else _NONE,
     }
-    return graph.apply(layer, "CONV_2D", inputs, output, **options)
+    return graph.apply("CONV_2D", inputs, shape, output, **options)
 
 
 def load_weights(network: Any, content: bytes) -> None:
@@ -95,7 +95,7 @@ class _Graph:
         self._operators: list[Any] = []
         self._buffers = [schema.BufferT()]  # The format keeps the first one empty.
 
-    def tensor(self, name: str, shape: tuple[int, ...], scale: Any, zero: int) -> int:
+    def tensor(self, name: str, shape: Shape, scale: Any, zero: int) -> int:
         scales = np.atleast_1d(np.float32(scale))
         levels = schema.QuantizationParametersT(scale=scales, zeroPoint=[zero] * len(scales))
         self._tensors.append(schema.TensorT(shape, schema.TensorType.INT8, 0, name, levels))
@@ -114,11 +114,15 @@ class _Graph:
         levels = self._tensors[index].quantization
         return levels.scale[0], levels.zeroPoint[0]
 
+    def transposed(self, index: int, order: Shape) -> int:
+        shape = tuple(self._tensors[index].shape[axis] for axis in order)
+        inputs = [index, self.constant(np.array(order, np.int32))]
+        return self.apply("TRANSPOSE", inputs, shape, self.range_of(index))
+
     def apply(
-        self, layer: Any, name: str, inputs: list[int], levels: tuple[float, int], **options: int
+        self, name: str, inputs: list[int], shape: Shape, levels: tuple[float, int], **options: int
     ) -> int:
-        # The interpreter works out heights and widths. Without the channels, it runs far slower.
-        output = self.tensor("", tuple(side or 1 for side in layer.output.shape), *levels)
+        output = self.tensor("", shape, *levels)
         kind = getattr(schema.BuiltinOptions, _OPERATORS[name])
         settings = getattr(schema, f"{_OPERATORS[name]}T")(**options)
         number = list(_OPERATORS).index(name)

@@ -27,8 +27,8 @@ def run_on(
     on_frame: Callable[[], object],
 ) -> tuple[list[Example], Counts]:
     """The examples of the frames that are `taught`, and the counts on those that are `scored`."""
-    subtractor, counts = _Labelled(weights=LoadedFile.of("tuning", network)), Counts()
-    subtractor.examples = []
+    subtractor = _Labelled(skipCalm=False, weights=LoadedFile.of("tuning", network))
+    subtractor.examples, counts = [], Counts()
     for number, frame in sequence.frames(sequence.needed):
         subtractor.labels = sequence.ground_truth(number) if number in taught else None
         mask = subtractor.apply(frame)
@@ -58,24 +58,22 @@ class _Labelled(Robust):
         objects, known = share(labels == MOVING), share((labels == MOVING) | (labels <= SHADOW))
         # No label says where the background is stale, so the network keeps its own opinion.
         stale = (objects == 0) / (1 + np.exp(-model.stale))
-        planes = np.stack([objects / np.maximum(known, 1e-3), stale, known]).clip(0, 1)
-        features = model.network.features.copy()
-        padded = np.zeros((3, *features.shape[1:]), np.int8)
-        padded[:, : len(known), : known.shape[1]] = np.rint(LEVELS * planes)
+        planes = np.dstack([objects / np.maximum(known, 1e-3), stale, known]).clip(0, 1)
+        features = model.network.features.transpose(1, 2, 0).copy()
+        padded = np.zeros((*features.shape[:2], 3), np.int8)
+        padded[: len(known), : known.shape[1]] = np.rint(LEVELS * planes)
         self.examples.append(Example(features, padded))
 
 
 def random_crop(rng: Generator, example: Example) -> Example:
     """A part of `example` of the training size. Half of them hold a pixel of an object."""
-    lacking = [
-        (0, 0),
-        *((0, side) for side in np.maximum(np.subtract(SIZE, example[0].shape[1:]), 0)),
-    ]
+    rows, columns = np.maximum(np.subtract(SIZE, example.labels.shape[:2]), 0)
+    lacking = (0, rows), (0, columns), (0, 0)
     if np.any(lacking):
         example = Example(
             np.pad(example.features, lacking, "edge"), np.pad(example.labels, lacking)
         )
-    shape, objects = example.labels.shape[1:], np.argwhere(example.labels[0])
+    shape, objects = example.labels.shape[:2], np.argwhere(example.labels[..., 0])
     inside = rng.choice(objects) if len(objects) and rng.random() < 0.5 else rng.integers(shape)
     top, left = np.clip(inside - rng.integers(SIZE), 0, np.subtract(shape, SIZE))
-    return Example(*(part[:, top : top + SIZE[0], left : left + SIZE[1]] for part in example))
+    return Example(*(part[top : top + SIZE[0], left : left + SIZE[1]] for part in example))

@@ -3,10 +3,11 @@
 Each round adds roll-outs of a recent network to a window of examples, and trains on that window.
 """
 
+import gc
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from itertools import repeat
 from pathlib import Path
 from statistics import fmean
@@ -22,19 +23,22 @@ from ...contract.errors import InputError
 from ...kernels.arrays import Image
 from .batches import Batches
 from .export import to_litert
+from .fine_tuning import fine_tuned
 from .network import build_network
-from .optimiser import build_trainer
-from .rollouts import Example
+from .optimiser import prepare_training
+from .rollouts import STAGE_STARTS, Example
 from .workers import roll_out, start_workers, validate
 
-_PEAK_RATE, _DECAY_SHARE = 0.004, 0.5  # The rate is constant, and then falls linearly.
+_PEAK_RATE, _DECAY_SHARE = 0.004, 0.4  # The rate is constant, and then falls linearly.
 # The result is the mean of this share of the rounds, at the end. Each round's network has errors of
 # its own on real video, and their mean has few of them.
-_AVERAGED_SHARE = 0.5
+_AVERAGED_SHARE = 0.3
 _ROUND_STEPS = 1000
 _STEPS_A_SCENE = 8  # So each example is seen about fifteen times, half of them mirrored.
 _KEPT_ROUNDS = 10  # Their examples fill 6 GB.
 _ROUNDS_AHEAD = 2  # Roll-outs start this early, so that training need not wait for them.
+# Fine-tuning follows, in rounds whose steps and scenes are in proportion to the main steps.
+_FINE_RATES, _STEPS_A_FINE_STEP, _SCENES_A_FINE_STEP = (0.0008, 0.0002), 100, 0.9
 _VALIDATION_ROUNDS, _VALIDATION_SCENES = 20, 100  # How often to score the network, and on how many.
 
 
@@ -55,8 +59,8 @@ def train(
     keras.utils.set_random_seed(seed)
     photos = [photo for number, photo in enumerate(photos) if number % 5 != 4]
     network, averaged = build_network(), build_network()
-    trainer = build_trainer(network, _PEAK_RATE)
-    variables = [*network.weights, *averaged.weights, *trainer.optimizer.variables]
+    prepare_training(network, _PEAK_RATE)
+    variables = [*network.weights, *averaged.weights, *network.optimizer.variables]
     checkpoint = out.with_name(out.name + ".checkpoint")
     digest = hashlib.sha256(b"".join(photo.tobytes() for photo in photos)).hexdigest()
     run = {"method": "robust training", "steps": steps, "seed": seed, "photos": digest}
@@ -78,8 +82,9 @@ def train(
             done = min((now + 1) * _ROUND_STEPS, steps)
             batches = Batches(examples, seed, range(now * _ROUND_STEPS, done))
             remaining = (rounds - now - 0.5) / rounds
-            trainer.optimizer.learning_rate = _PEAK_RATE * min(1, remaining / _DECAY_SHARE)
-            trainer.fit(batches, shuffle=False, verbose=0)
+            network.optimizer.learning_rate = _PEAK_RATE * min(1, remaining / _DECAY_SHARE)
+            network.fit(batches, shuffle=False, verbose=0)
+            gc.collect()  # Keras's reference cycles would keep gigabytes of old examples.
             _average(averaged, network, count=now + 1 - int(rounds * (1 - _AVERAGED_SHARE)))
             policies[now + _ROUNDS_AHEAD + 1] = to_litert(network)
             policies.pop(now + 1 - _KEPT_ROUNDS, None)
@@ -88,13 +93,26 @@ def train(
                 _save(checkpoint, {**run, "rounds": now + 1}, variables, policies)
             report(done)
             if done == steps or (now + 1) % _VALIDATION_ROUNDS == 0:
-                tried = repeat(to_litert(averaged))
-                scores = workers.map(validate, range(min(_VALIDATION_SCENES, scenes)), tried)
+                result = to_litert(averaged)
+                if done == steps:
+                    result = _finished(result, workers, seed, -(-steps // _STEPS_A_FINE_STEP))
+                scores = workers.map(
+                    validate, range(min(_VALIDATION_SCENES, scenes)), repeat(result)
+                )
                 report_score(done, fmean(scores))
     finally:
         workers.shutdown(cancel_futures=True)
-    write_whole(out, to_litert(averaged))
+    write_whole(out, result)
     checkpoint.unlink(missing_ok=True)
+
+
+def _finished(network: bytes, workers: Executor, seed: int, steps: int) -> bytes:
+    """`network`, fine-tuned on the errors that the mean of the rounds makes."""
+    numbers = range(STAGE_STARTS[-1], STAGE_STARTS[-1] + math.ceil(steps * _SCENES_A_FINE_STEP))
+    rollouts = workers.map(roll_out, repeat(seed), numbers, repeat(network), repeat(True))
+    examples = [each for some in rollouts for each in some]
+    *_, result = fine_tuned(network, seed, steps, _FINE_RATES, lambda: examples)
+    return result
 
 
 def _average(averaged: Any, network: Any, count: int) -> None:

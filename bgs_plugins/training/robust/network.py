@@ -6,51 +6,40 @@ import keras
 
 from ...algorithms.robust.features import FEATURES, LEVELS
 
-BOUND = 6
-"""No activation is further from 0 than this."""
 _WIDTHS = (32, 32, 48, 64)  # Channels at 1/2, 1/4, 1/8 and 1/16 of the input's size.
 _LAST_WIDTH = 16
 _OUTPUTS = 2
 
 
 def build_network() -> Any:
-    """(N, features, H, W) bytes -> (N, 2, H, W) log-odds of foreground and of a stale background.
+    """(N, H, W, features) bytes -> (N, H, W, 2) log-odds of foreground and of a stale background.
 
     Nothing is computed at the input's own size, where a layer would cost as much as all the rest.
     """
     layers = keras.layers
 
-    def convolve(x: Any, channels: int, size: int = 3, stride: int = 1, kind: Any = "relu6") -> Any:
-        start = "he_normal" if kind == "relu6" else "glorot_normal"
-        return layers.Conv2D(
-            channels, size, stride, "same", activation=kind, kernel_initializer=start
-        )(x)
+    def convolve(x: Any, channels: int, size: int = 3, stride: int = 1) -> Any:
+        options = {"activation": "relu6", "kernel_initializer": "he_normal"}
+        return layers.Conv2D(channels, size, stride, "same", **options)(x)
 
-    features = keras.Input((len(FEATURES), None, None), dtype="int8")
-    x = layers.Rescaling(1 / LEVELS)(layers.Permute((2, 3, 1))(features))
-    x = convolve(x, _WIDTHS[0], 2, 2)
+    features = keras.Input((None, None, len(FEATURES)), dtype="int8")
+    x = ByteConvolution(_WIDTHS[0], 2, 2, activation="relu6")(features)
     skips = [convolve(x, _LAST_WIDTH, 1)]
     for channels in _WIDTHS[1:]:
         x = convolve(convolve(x, channels, stride=2), channels)
         skips.append(x)
-    x = BoundedSum()([convolve(convolve(x, _WIDTHS[-1]), _WIDTHS[-1], kind=_bounded), skips.pop()])
+    x = layers.Add()([convolve(convolve(x, _WIDTHS[-1]), _WIDTHS[-1]), skips.pop()])
     for skip in reversed(skips):
         channels = skip.shape[-1]
-        coarse = DepthToSpace()(convolve(x, 4 * channels, 1, kind=_bounded))
-        x = convolve(BoundedSum()([coarse, skip]), channels)
-    log_odds = DepthToSpace()(convolve(x, 4 * _OUTPUTS, 1, kind=None))
-    return keras.Model(features, layers.Permute((3, 1, 2))(log_odds))
+        x = convolve(layers.Add()([DepthToSpace()(convolve(x, 4 * channels, 1)), skip]), channels)
+    return keras.Model(features, DepthToSpace()(layers.Conv2D(4 * _OUTPUTS, 1)(x)))
 
 
-def _bounded(x: Any) -> Any:
-    return keras.ops.clip(x, -BOUND, BOUND)
+class ByteConvolution(keras.layers.Conv2D):  # type: ignore[misc]
+    """A convolution of bytes / `LEVELS`. To divide the kernel costs far less than the input."""
 
-
-class BoundedSum(keras.layers.Layer):  # type: ignore[misc]
-    """The sum of two maps, clipped."""
-
-    def call(self, pair: list[Any]) -> Any:
-        return _bounded(pair[0] + pair[1])
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        return super().convolution_op(keras.ops.cast(inputs, kernel.dtype), kernel / LEVELS)
 
 
 class DepthToSpace(keras.layers.Layer):  # type: ignore[misc]

@@ -1,13 +1,11 @@
 """The loss and the optimiser for `robust`'s network."""
 
-from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
 
 from ...algorithms.robust.features import LEVELS
-from .rollouts import SIZE
 
 _MOMENTUM, _SQUARES_MOMENTUM = 0.95, 0.99
 _WEIGHT_DECAY = 0.02
@@ -18,27 +16,17 @@ _ROOT_OFFSET = 0.02
 _DICE_SMOOTHING = 30  # Pixels, so that a speck in an empty frame costs less than a missed object.
 
 
-def build_trainer(network: Any, rate: float) -> Any:
-    """A compiled model that trains `network` on `Batches`."""
-
-    def half_mirrored(batch: Any) -> Any:
-        left, right = ops.split(batch, 2)
-        return ops.concatenate([left, ops.flip(right, -1)])
-
-    # No feature tells left from right, so the network sees half of each batch in a mirror.
-    features = keras.Input((network.input_shape[1], *SIZE), dtype="int8")
-    mirror = partial(keras.layers.Lambda, half_mirrored, output_shape=lambda shape: shape)
-    trainer = keras.Model(features, mirror()(network(mirror()(features))))
+def prepare_training(network: Any, rate: float) -> None:
+    """Compile `network`, so that it can be fitted to `Batches`."""
     optimiser = ConvolutionalMuon(rate, global_clipnorm=2.0)
     optimiser.build(network.trainable_weights)
-    trainer.compile(optimiser, loss)
-    return trainer
+    network.compile(optimiser, loss)
 
 
 def loss(labels: Any, log_odds: Any) -> Any:
     """Each example's cross-entropy, plus its Dice loss, in which a small object counts in full."""
-    objects, stale, counts = ops.unstack(ops.cast(labels, "float32") / LEVELS, 3, axis=1)
-    (of_objects, of_stale), axes = ops.unstack(log_odds, 2, axis=1), (1, 2)
+    objects, stale, counts = ops.unstack(ops.cast(labels, "float32") / LEVELS, 3, axis=-1)
+    (of_objects, of_stale), axes = ops.unstack(log_odds, 2, axis=-1), (1, 2)
     objects = ops.minimum(objects / _ENOUGH_COVER, 1)
     entropy = ops.binary_crossentropy(objects, of_objects, from_logits=True)
     entropy += _STALE_WEIGHT * ops.binary_crossentropy(stale, of_stale, from_logits=True)
@@ -77,7 +65,11 @@ def _orthogonal(kernel: Any) -> Any:
     """`kernel` as a matrix with its singular values brought near 1, by Newton-Schulz steps."""
     matrix = ops.reshape(kernel, (-1, kernel.shape[-1]))
     matrix /= ops.sqrt(ops.sum(matrix * matrix)) + 1e-9
+    # Each step multiplies by a polynomial of the Gram matrix, so only small squares are needed.
+    is_wide = matrix.shape[0] < matrix.shape[1]
+    gram = matrix @ ops.transpose(matrix) if is_wide else ops.transpose(matrix) @ matrix
+    product = identity = ops.eye(gram.shape[0])
     for _ in range(5):
-        gram = ops.transpose(matrix) @ matrix
-        matrix = 3.4445 * matrix + matrix @ (-4.7750 * gram + 2.0315 * gram @ gram)
-    return ops.reshape(matrix, kernel.shape)
+        step = 3.4445 * identity - 4.7750 * gram + 2.0315 * (gram @ gram)
+        product, gram = product @ step, step @ gram @ step
+    return ops.reshape(product @ matrix if is_wide else matrix @ product, kernel.shape)

@@ -4,6 +4,8 @@ The network's decisions shape the background model, so the examples hold the err
 makes, and what they lead to. This is dataset aggregation (DAgger; Ross, Gordon and Bagnell, 2011).
 """
 
+import weakref
+from bisect import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,9 +25,11 @@ from ...scene.view import SURE, View
 from ...synthetic.randomised.scene import RandomScene, random_scene
 from ...synthetic.rendering import SyntheticFrame
 from ...synthetic.textures import log_uniform, smooth_field
+from .policies import Eager, Lenient
 
 SIZE = (96, 128)  # As the network sees it. Scenes are rendered at twice this size.
 FIRST_SEED = 1_000_000  # Lower seeds are left to tests and to validation.
+STAGE_STARTS = 3000, 5000, 100_000  # The first scenes of the curriculum's later stages.
 _GUIDED_SHARE = 0.2  # Of scenes, so that objects which the network would lose are seen to stay.
 _FAULT_SHARE = 0.5
 _STALE_LEVELS = 4
@@ -39,9 +43,9 @@ _BRIGHTNESS_DEVIATIONS, _COLOUR_DEVIATIONS, _CLEAR_FLOW = 2, 2.7, 0.4
 class Example(NamedTuple):
     """One frame. Its arrays are times `LEVELS`."""
 
-    features: NDArray[np.int8]  # (24, H, W)
+    features: NDArray[np.int8]  # (H, W, 24)
     labels: NDArray[np.int8]
-    """(3, H, W): a pixel's share of foreground, whether it is stale, and whether it counts."""
+    """(H, W, 3): a pixel's share of foreground, whether it is stale, and whether it counts."""
 
 
 def rollout(
@@ -49,8 +53,9 @@ def rollout(
 ) -> list[Example]:
     """About a dozen examples from scene `number`, on which `robust` runs with `network`."""
     rng = np.random.default_rng([FIRST_SEED + seed, number])
-    scene = random_scene(rng, (2 * SIZE[0], 2 * SIZE[1]), photos)
+    scene = random_scene(rng, (2 * SIZE[0], 2 * SIZE[1]), photos, bisect(STAGE_STARTS, number))
     subtractor = _Observed(rng, scene, network, not is_trained or rng.random() < _GUIDED_SHARE)
+    subtractor.model_class = Lenient if number < STAGE_STARTS[-1] else Eager
     for subtractor.frame in scene:
         subtractor.apply(shrink(subtractor.frame.image, 2))
     return subtractor.examples
@@ -76,10 +81,13 @@ class _Observed(Robust):
     """
 
     frame: SyntheticFrame
+    model_class: type[RobustModel]
 
     def __init__(self, rng: Generator, scene: RandomScene, network: bytes, guided: bool) -> None:
         weights = LoadedFile.of("training", network)
-        super().__init__(downscale=1, smallObjects=False, absorbAfter=_NEVER, weights=weights)
+        super().__init__(
+            downscale=1, smallObjects=False, skipCalm=False, absorbAfter=_NEVER, weights=weights
+        )
         if rng.random() < 0.5:
             self.setHistory(round(log_uniform(rng, _SHORTEST_HISTORY, self.history)))
         self.examples: list[Example] = []
@@ -90,6 +98,9 @@ class _Observed(Robust):
         region = smooth_field(rng, SIZE, log_uniform(rng, 4, 40)) > rng.uniform(0, 1.3)
         self._fault = 3 * SURE * region if rng.random() < 0.45 else rng.uniform(2, 6)
         self._fault *= -1 if rng.random() < 0.12 else 1
+
+    def create_model(self, image: Image) -> RobustModel:
+        return self.model_class.start(image, weakref.proxy(self))
 
     def on_classified(self, model: Model, view: View) -> None:
         assert isinstance(model, RobustModel)
@@ -112,8 +123,8 @@ class _Observed(Robust):
         # Asking for an object where nothing shows it would teach guessing, so it does not count.
         unseen = (cover > 0) & ~_has_evidence(model, view)
         in_frame = view.in_model(np.ones(SIZE, np.float32)) > 0.9
-        labels = np.rint(LEVELS * np.stack([cover, stale, in_frame & ~unseen]))
-        return Example(model.network.features.copy(), labels.astype(np.int8))
+        labels = np.rint(LEVELS * np.dstack([cover, stale, in_frame & ~unseen]))
+        return Example(model.network.features.transpose(1, 2, 0).copy(), labels.astype(np.int8))
 
 
 def _halved(picture: Array) -> Floats:

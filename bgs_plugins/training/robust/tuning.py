@@ -19,10 +19,11 @@ from ...evaluation.scoring.metrics import MOVING
 from ...synthetic.backdrops import street
 from ..preparation import prepare
 from .labelled import random_crop, run_on
-from .rollouts import Example, rollout
+from .rollouts import STAGE_STARTS, Example, rollout
 
 MIN_LABELS = 5
-"""A sequence needs this many masks that show an object. One in this many is held back."""
+"""A sequence needs this many masks. One in this many is held back."""
+_MIN_SHOWING = 2  # Masks that show an object: one to train on, and one to hold back.
 _MAX_TAUGHT = 200  # Frames in all, evenly spread. More would fill the memory and add little.
 # Each round runs the latest network on the sequences, and so meets the errors that tuning brings.
 _RATES, _ROUND_STEPS = (0.001, 0.0004), 150
@@ -82,18 +83,16 @@ def tune(
         labelled, before = run(shipped)
         if not labelled:
             raise InputError("no labelled frame could be compared with the background")
-        from .batches import Batches
-        from .export import load_weights, to_litert
-        from .network import build_network
-        from .optimiser import build_trainer
+        from .fine_tuning import fine_tuned
 
-        load_weights(network := build_network(), shipped)
-        trainer, rng = build_trainer(network, _RATES[0]), np.random.default_rng(seed)
-    for number, trainer.optimizer.learning_rate in enumerate(_RATES):
-        crops = [random_crop(rng, labelled[n]) for n in rng.integers(len(labelled), size=_CROPS)]
-        steps = range(number * _ROUND_STEPS, (number + 1) * _ROUND_STEPS)
-        trainer.fit(Batches(crops + generated.result(), seed, steps), shuffle=False, verbose=0)
-        more, after = run(tuned := to_litert(network))
+    rng = np.random.default_rng(seed)
+
+    def examples() -> list[Example]:
+        chosen = rng.integers(len(labelled), size=_CROPS)
+        return [random_crop(rng, labelled[number]) for number in chosen] + generated.result()
+
+    for tuned in fine_tuned(shipped, seed, _ROUND_STEPS, _RATES, examples):
+        more, after = run(tuned)
         labelled += more
     result = Tuning(before, after, sum(len(held_back) for _, held_back in splits))
     write_whole(Path(out), tuned if result.has_helped else shipped)
@@ -107,16 +106,18 @@ def _split(sequence: Sequence, most: int) -> tuple[set[int], set[int]]:
     numbers = list(sequence.ground_truth_files)
     spread = numbers[:: -(-len(numbers) // most)]
     showing = [number for number in spread if MOVING in sequence.ground_truth(number)]
-    if len(showing) < MIN_LABELS:
+    if len(spread) < MIN_LABELS or len(showing) < _MIN_SHOWING:
         raise InputError(
-            f"tuning needs {MIN_LABELS} masks that show an object, and {sequence.name} has "
-            f"{len(showing)}; about twenty work well"
+            f"tuning needs {MIN_LABELS} masks, of which {_MIN_SHOWING} show an object, and "
+            f"{sequence.name} has {len(spread)} and {len(showing)}; about twenty work well"
         )
-    held_back = set(showing[MIN_LABELS // 2 :: MIN_LABELS])
+    # The first frame to be held back shows an object, and empty ones show what is falsely found.
+    held_back = set([*showing, *sorted(set(spread) - set(showing))][1::MIN_LABELS])
     return set(spread) - held_back, held_back
 
 
 def _generated_examples(seed: int, network: bytes) -> list[Example]:
     """These keep what the user's frames may not show, such as ghosts, lamps and small objects."""
     photos = [street(np.random.default_rng([seed, number]), (384, 512)) for number in range(4)]
-    return [each for n in range(_SCENES) for each in rollout(seed, n, photos, network, True)]
+    numbers = range(STAGE_STARTS[-1], STAGE_STARTS[-1] + _SCENES)
+    return [each for n in numbers for each in rollout(seed, n, photos, network, True)]

@@ -36,15 +36,6 @@ def test_each_output_lies_at_its_pixel_and_features_are_found_by_name(names):
     np.testing.assert_allclose(network.run(), [first, -2 * first], atol=1e-5)
 
 
-@pytest.mark.parametrize("window", [np.s_[0:6, 0:70], np.s_[12:30, 20:52], np.s_[32:37, 60:70]])
-def test_a_window_is_classified_in_its_place_and_all_else_is_background(window):
-    network = Network(echo([1, -2]), (37, 70))
-    network.features[:] = np.random.default_rng(0).integers(-127, 128, network.features.shape)
-    whole, part = network.run(), network.run([window])
-    np.testing.assert_array_equal(part[:, *window], whole[:, *window])
-    assert np.count_nonzero(part > -3) == whole[:, *window].size
-
-
 def test_a_network_of_unknown_features_is_refused():
     assert is_network(echo([1, 1], ["brightness"]))
     assert not is_network(echo([1, 1], ["depth"]))

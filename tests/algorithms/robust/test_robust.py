@@ -118,21 +118,19 @@ def test_running_prints_nothing_and_needs_no_tensorflow():
     assert ran.stdout + ran.stderr == b""
 
 
-def test_the_network_looks_only_around_what_differs_unless_something_moves(monkeypatch):
-    areas, run = [], Network.run
-
-    def measuring(self, windows):
-        areas.append(sum(np.ones((120, 160))[each].size for each in windows or ()))
-        return run(self, windows)
-
-    monkeypatch.setattr(Network, "run", measuring)
-    subtractor, empty = bgs_plugins.create("robust"), street(np.random.default_rng(0), (120, 160))
-    for _ in range(20):
-        subtractor.apply(empty)
-    assert areas[-1] == 0
+def test_the_network_skips_static_frames_and_misses_no_arrival(monkeypatch):
+    runs, run = [], Network.run
+    monkeypatch.setattr(Network, "run", lambda self: runs.append(1) or run(self))
+    empty = street(np.random.default_rng(0), (120, 160))
     frame = cv2.rectangle(empty.copy(), (40, 60), (60, 100), (20, 20, 200), -1)
-    assert all(subtractor.apply(frame)[80, 55] == 255 for _ in range(3))
-    assert areas[-3] == 120 * 160 and 0 < areas[-1] < 0.25 * 120 * 160
+    for wait in (30, 31, 32):
+        subtractor = bgs_plugins.create("robust")
+        for _ in range(wait):
+            subtractor.apply(empty)
+        assert len(runs) < wait / 2
+        runs.clear()
+        assert all(subtractor.apply(frame)[80, 55] == 255 for _ in range(3)) and len(runs) == 3
+        runs.clear()
 
 
 @pytest.mark.parametrize(("height", "noise"), [(12, 2), (70, 2), (70, 51)])

@@ -6,8 +6,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import onnx
 from write_format_1 import MODELS, write_model, write_network
+
+import bgs_plugins
 
 ARCHIVE = Path(__file__).resolve().with_name("format-2.tar.xz")
 
@@ -28,5 +31,8 @@ if __name__ == "__main__":
         name_features("darker.onnx")
         for name in ("robust", "robust-network", "sda", "stshbm", "wren"):
             write_model(name, *MODELS[name])
+        large = bgs_plugins.create("robust")
+        large.apply(np.full((1200, 1600, 3), 90, np.uint8))
+        large.save("large.npz")
         for path in sorted(Path().iterdir()):
             archive.add(path)

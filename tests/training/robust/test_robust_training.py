@@ -9,7 +9,7 @@ from bgs_plugins import InputError
 from bgs_plugins.algorithms.robust.features import FEATURES
 from bgs_plugins.algorithms.robust.network import Network, is_network
 from bgs_plugins.synthetic.backdrops import street
-from bgs_plugins.training.robust.rollouts import SIZE, rollout
+from bgs_plugins.training.robust.rollouts import SIZE, Example, rollout
 
 NETWORK = (files("bgs_plugins.weights") / "robust.tflite").read_bytes()
 PHOTOS = [street(np.random.default_rng(seed), (200, 260)) for seed in range(2)]
@@ -31,8 +31,8 @@ def test_rollouts_repeat_and_their_labels_lie_where_the_features_say():
     )
     features, labels = (np.stack([each[part] for each in first]) for part in (0, 1))
     np.testing.assert_array_equal(features, [each.features for each in again])
-    difference = features[:, FEATURES.index("size of the difference")]
-    is_object, is_stale = labels[:, 0] == 127, labels[:, 1] == 127
+    difference = features[..., FEATURES.index("size of the difference")]
+    is_object, is_stale = labels[..., 0] == 127, labels[..., 1] == 127
     for labelled in (is_object, is_stale):  # Within each frame, as scenes differ in their noise.
         ratios = [
             each[here].mean() / each[~others].mean()
@@ -50,7 +50,8 @@ def test_litert_gives_the_output_of_keras(training, shape):
     model.set_weights([w + rng.normal(0, 0.01, w.shape) for w in model.get_weights()])
     network = Network(training.to_litert(model), shape)
     network.features[:] = rng.integers(-127, 128, network.features.shape)
-    expected = np.asarray(model(network.features[None]))[0, :, : shape[0], : shape[1]]
+    outputs = np.asarray(model(network.features.transpose(1, 2, 0)[None]))
+    expected = outputs[0, : shape[0], : shape[1]].transpose(2, 0, 1)
     assert np.abs(network.run() - expected).mean() < 0.1 * expected.std()
 
 
@@ -59,26 +60,35 @@ def test_the_shipped_network_returns_to_keras_without_loss(training):
 
     load_weights(model := training.build_network(), NETWORK)
     first, again = (Network(each, SIZE) for each in (NETWORK, training.to_litert(model)))
-    first.features[:] = again.features[:] = rollout(0, 0, PHOTOS, NETWORK, True)[0].features
+    features = rollout(0, 0, PHOTOS, NETWORK, True)[0].features
+    first.features[:] = again.features[:] = features.transpose(2, 0, 1)
     np.testing.assert_allclose(first.run(), again.run(), atol=0.11)
 
 
 def test_the_loss_is_least_at_the_labels_and_skips_what_does_not_count(training):
     from bgs_plugins.training.robust.optimiser import loss
 
-    labels = np.random.default_rng(0).integers(0, 2, (1, 3, 8, 12)).astype(np.int8) * 127
-    right, counts = np.where(labels[:, :2], 20, -20).astype(np.float32), labels[:, 2:]
+    labels = np.random.default_rng(0).integers(0, 2, (1, 8, 12, 3)).astype(np.int8) * 127
+    right, counts = np.where(labels[..., :2], 20, -20).astype(np.float32), labels[..., 2:]
     least = float(loss(labels, right)[0])
     assert float(loss(labels, np.where(counts, right, -right))[0]) == pytest.approx(least)
     assert loss(labels, np.where(counts, -right, right))[0] > 10 * least
 
 
-def test_the_trainer_mirrors_half_of_a_batch_and_its_answers(training):
-    model = training.build_network()
-    batch = np.random.default_rng(0).integers(-127, 128, (2, len(FEATURES), *SIZE), np.int8)
-    plain, mirrored = np.asarray(training.build_trainer(model, 0.1)(batch))
-    np.testing.assert_allclose(plain, model(batch[:1])[0], atol=1e-3)
-    np.testing.assert_allclose(mirrored[..., ::-1], model(batch[1:, ..., ::-1])[0], atol=1e-3)
+def test_half_of_a_batch_is_mirrored_with_its_labels(training):
+    example = Example(*np.random.default_rng(0).integers(-127, 128, (2, 4, 6, 3), np.int8))
+    for batch, part in zip(training.Batches([example], 0, range(1))[0], example, strict=True):
+        assert (batch[::2] == part[:, ::-1]).all() and (batch[1::2] == part).all()
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 8, 16), (1, 1, 8, 32)])
+def test_an_update_keeps_its_singular_vectors_and_gets_values_near_1(training, shape):
+    from bgs_plugins.training.robust.optimiser import _orthogonal
+
+    kernel = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    left, _, right = np.linalg.svd(kernel.reshape(-1, shape[-1]), full_matrices=False)
+    values = left.T @ np.reshape(_orthogonal(kernel), (-1, shape[-1])) @ right.T
+    np.testing.assert_allclose(values, np.diag(np.diag(values).clip(0.65, 1.25)), atol=1e-3)
 
 
 def test_the_result_is_the_mean_of_the_last_rounds(training):

@@ -42,18 +42,18 @@ def test_labels_lie_where_the_model_sees_the_object(tmp_path, jitter, scale):
     assert len(examples) == 5
     assert counts.tp + counts.fn == 30 * 20 * scale**2
     for features, labels in examples:
-        differs = features[FEATURES.index("colour difference over its deviation")] > 90
-        is_object, counted = labels[0] > 63, labels[2] > 120
+        differs = features[..., FEATURES.index("colour difference over its deviation")] > 90
+        is_object, counted = labels[..., 0] > 63, labels[..., 2] > 120
         assert (differs & is_object).sum() > 0.75 * ((differs | is_object) & counted).sum()
 
 
 @pytest.mark.parametrize("shape", [(32, 48), (192, 320), (80, 160)])
 def test_a_crop_has_the_training_size_and_counts_only_real_pixels(shape):
     rng = np.random.default_rng(0)
-    labels = rng.integers(1, 128, (3, *shape), np.int8)
+    labels = rng.integers(1, 128, (*shape, 3), np.int8)
     features, labels = labelled.random_crop(rng, Example(labels.copy(), labels))
-    assert features.shape[1:] == labels.shape[1:] == SIZE
-    assert np.count_nonzero(labels[2]) == np.prod(np.minimum(shape, SIZE))
+    assert features.shape[:2] == labels.shape[:2] == SIZE
+    assert np.count_nonzero(labels[..., 2]) == np.prod(np.minimum(shape, SIZE))
     np.testing.assert_array_equal(features[labels > 0], labels[labels > 0])
 
 
@@ -61,13 +61,23 @@ def test_tuning_that_does_harm_writes_the_shipped_network(tmp_path, monkeypatch)
     for name, value in {"_RATES": [1.0], "_ROUND_STEPS": 3, "_SCENES": 1}.items():
         monkeypatch.setattr(tuning, name, value)
     result = bgs_plugins.tune(write_sequence(tmp_path / "yard"), tmp_path / "yard.tflite")
-    assert result.before > 0.9 and not result.has_helped and result.held_back == 2
+    assert result.before > 0.9 and not result.has_helped and result.held_back == 3
     assert (tmp_path / "yard.tflite").read_bytes() == chosen_network("")
 
 
-def test_too_few_labels_are_refused(tmp_path):
-    with pytest.raises(InputError, match=r"needs 5 masks that show an object, and yard has 3"):
-        bgs_plugins.tune(write_sequence(tmp_path / "yard", [2, 4, 15, 16, 17]), tmp_path / "out")
+@pytest.mark.parametrize(
+    ("numbers", "counts"), [([15, 16, 17, 18], "4 and 4"), ([1, 2, 3, 4, 15], "5 and 1")]
+)
+def test_too_few_labels_are_refused(numbers, counts, tmp_path):
+    with pytest.raises(
+        InputError, match=f"5 masks, of which 2 show an object, and yard has {counts}"
+    ):
+        bgs_plugins.tune(write_sequence(tmp_path / "yard", numbers), tmp_path / "out")
+
+
+def test_empty_masks_count_and_an_object_is_on_both_sides_of_the_split(tmp_path):
+    [sequence] = find_sequences(write_sequence(tmp_path / "yard", [1, 2, 3, 4, 5, 15, 16]))
+    assert tuning._split(sequence, 200) == ({1, 2, 3, 4, 15}, {5, 16})
 
 
 def test_a_mask_of_the_wrong_size_is_named(tmp_path):

@@ -1,5 +1,6 @@
 """Small things that wander, swarm or creep."""
 
+import cv2
 import numpy as np
 
 from ...actors import rotation
@@ -52,3 +53,21 @@ def creeping_or_tiny(scene: Objects) -> None:
         way = rotation(rng.uniform(0, 2 * np.pi))[0]
         points = place + np.outer(np.arange(scene.frames - first), speed * way)
         scene.follow(lump(rng, size, look), Track(first, points))
+
+
+def camouflaged(scene: Objects) -> None:
+    """Animals that creep from the first frame on, about as bright as the detail behind them."""
+    rng = scene.rng
+    detail = cv2.blur(np.abs(cv2.Laplacian(scene.backdrop, cv2.CV_32F)).mean(axis=2), (15, 15))
+    for _ in range(rng.integers(8, 20)):
+        place = max(
+            (scene.place() for _ in range(4)), key=lambda at: detail[int(at[1]), int(at[0])]
+        )
+        length = log_uniform(rng, 16, 36)
+        size = round(length * rng.uniform(0.3, 0.7)), round(length)
+        grey = scene.behind(place).mean() + rng.normal(0, 25) + rng.normal(0, 6, 3)
+        colour = grey.astype(np.float32).clip(0, 255) if rng.random() < 0.6 else scene.tinted(place)
+        heading = rng.choice([0, np.pi]) + rng.normal(0, 0.5)
+        way = log_uniform(rng, 0.05, 0.2) * rotation(heading)[0]
+        points = place + np.outer(np.arange(scene.frames), way)
+        scene.follow(lump(rng, size, Appearance(colour=colour)), Track(0, points))

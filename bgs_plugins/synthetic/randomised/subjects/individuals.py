@@ -7,6 +7,8 @@ from ...figures import lump
 from ...textures import log_uniform, smooth_curve
 from ..objects import Objects
 from ..paths import Track, coming_or_going, random_track
+from ..props import paint_still_objects
+from ..shadows import low_sun
 from ..shapes import block
 
 
@@ -24,6 +26,17 @@ def passers_by(scene: Objects) -> None:
         scene.add(height, track, place, bends * log_uniform(rng, 0.005, 0.06))
 
 
+def long_shadows(scene: Objects) -> None:
+    """Objects under a low sun, often with reflections, and shadows cast from outside the view."""
+    rng = scene.rng
+    scene.sun = low_sun(rng)
+    if rng.random() < 0.6:
+        passers_by(scene)
+        scene.outlines, scene.figures = scene.figures, []
+    scene.reflection = rng.uniform(0.1, 0.4) * (rng.random() < 0.5)
+    passers_by(scene)
+
+
 def exchanged_objects(scene: Objects) -> None:
     """Still objects that come or go. Only their outlines tell the ghosts among them."""
     rng, scale = scene.rng, log_uniform(scene.rng, 20, 120)
@@ -31,6 +44,24 @@ def exchanged_objects(scene: Objects) -> None:
         place, moment = scene.place(), round(log_uniform(rng, 4, 0.6 * scene.frames))
         track = coming_or_going(rng, place, moment, scene.frames)
         scene.add(round(scale * log_uniform(rng, 0.6, 1.5)), track, place, 0)
+
+
+def leaving_objects(scene: Objects) -> None:
+    """Large objects that are in the first frame, often at its edge, and leave slowly.
+
+    They long overlap their own ghosts. What they uncover may look more like an object than they do.
+    """
+    rng, time = scene.rng, np.arange(scene.frames)
+    places = [scene.place(-0.03) for _ in range(rng.integers(2, 6))]
+    if rng.random() < 0.6:
+        paint_still_objects(rng, scene.backdrop, scene.photos, places)
+    for place in places:
+        heading, start = rng.uniform(0, 2 * np.pi), rng.choice([0, rng.uniform(0, 30)])
+        velocity = log_uniform(rng, 0.4, 4) * np.array([np.cos(heading), np.sin(heading)])
+        track = Track(0, place + np.outer((time - start).clip(0), velocity))
+        scene.add(round(log_uniform(rng, 40, 130)), track, place, rng.uniform(0, 0.04))
+    if rng.random() < 0.4:
+        passers_by(scene)
 
 
 def close_object(scene: Objects) -> None:

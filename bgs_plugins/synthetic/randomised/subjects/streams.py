@@ -45,7 +45,7 @@ def stream(scene: Objects) -> None:
     _goods(scene, scene.place(0.2), _angle(scene), _progress(scene), scene.rng.uniform(0, 150), 35)
 
 
-def belt(scene: Objects) -> None:
+def belt(scene: Objects, is_faint: bool = False) -> None:
     """A conveyor. It is dynamic background, whose mean is painted on the backdrop."""
     rng, size, angle, progress = scene.rng, scene.size, _angle(scene), _progress(scene)
     width, span = round(size[0] * rng.uniform(0.25, 0.85)), int(rng.integers(200, 700))
@@ -76,7 +76,8 @@ def belt(scene: Objects) -> None:
         cv2.copyTo(laid(loop, progress[frame.index] % span - span - reach), area, frame.image)
 
     scene.ground.append(paint)
-    _goods(scene, place, angle, progress, width, 40 + 2 * float((strip - mean.astype(float)).std()))
+    contrast = 40 + 2 * float((strip - mean.astype(float)).std())
+    _goods(scene, place, angle, progress, width, None if is_faint else contrast)
 
 
 def _angle(scene: Objects) -> float:
@@ -91,14 +92,17 @@ def _progress(scene: Objects) -> Array:
 
 
 def _goods(
-    scene: Objects, place: Array, angle: float, progress: Array, width: float, contrast: float
+    scene: Objects, place: Array, angle: float, progress: Array, width: float, least: float | None
 ) -> None:
-    """Up to three kinds of object, on a path `width` pixels wide, from which they stand out."""
+    """Up to three kinds of object, on a path `width` pixels wide.
+
+    They differ from it by at `least` these grey levels, or with `None` by a tint.
+    """
     rng, length = scene.rng, round(log_uniform(scene.rng, 9, 70))
     size = max(4, round(length * rng.choice([1, rng.uniform(0.4, 1.3)]))), length
     are_people, figures = rng.random() < 0.12, []
     for _ in range(rng.choice([1, 1, 2, 3])):
-        colour = scene.contrasting(place, contrast)
+        colour = scene.tinted(place) if least is None else scene.contrasting(place, least)
         look = Appearance(scene.photos, colour, rng.random() < 0.6, rng.random() < 0.65)
         draw = product if rng.random() < 0.8 else lump
         figures.append(person(rng, 2 * length, look) if are_people else draw(rng, size, look))
