@@ -52,13 +52,19 @@ class Beams:
         is_due, self.frames_left = self.frames_left == 1, max(self.frames_left - 1, 0)
         if not is_due:
             return None
-        # A floodlight shows surfaces that lay in the dark, which no gain explains. So where much of
-        # the view has brightened at once, all of it that does not move is taken for light.
+        flooded = self._flooded(image, clear)
+        return self._lit_regions(image, self.before) if flooded is None else flooded
+
+    def _flooded(self, image: Image, clear: Mask) -> Mask | None:
+        """Where much of the view has brightened at once, all of it that does not move.
+
+        A floodlight shows surfaces that lay in the dark, which no gain explains.
+        """
         lit = self.brightened & _brighter(image, self.before)
         area, unflagged = np.mean(lit != 0), np.mean((lit & clear) != 0)
         # A pale object that covers as much is flagged all over.
         if unflagged < _MIN_AREA or area + unflagged < _MIN_FLOODED:
-            return self._lit_regions(image, self.before)
+            return None
         moved = _brighter(image, self.half_way, _MOVED) | _brighter(self.half_way, image, _MOVED)
         return np.asarray(cv2.subtract(cv2.dilate(lit, _RIM), cv2.dilate(moved, _RIM)), np.uint8)
 

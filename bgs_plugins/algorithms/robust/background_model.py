@@ -116,7 +116,10 @@ class BackgroundModel:
 
     def load(self, image: Image) -> None:
         """Put (H, W, 3) `image` and the mean in `scratch`, as opponent colours with a border."""
-        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, *self.scratch)
+        planes = self.scratch
+        in_bands(_to_opponent, image.shape, image.reshape(len(image), -1), self.mean, *planes)
+        planes[..., 0], planes[..., -1] = planes[..., 1], planes[..., -2]
+        planes[:, :, 0], planes[:, :, -1] = planes[:, :, 1], planes[:, :, -2]
 
     def learn(self, image: Image, foreground: Mask, stale: Floats, learning: Learning) -> None:
         """Learn the image that `load` was last given, except in (H, W) `foreground`.
@@ -170,19 +173,6 @@ def _put_opponent(
     planes[2, y + 1, x + 1] = (green + green - blue - red) * f32(1 / 4)
 
 
-@inline
-def _repeat_edges(planes: Floats, y: int) -> None:
-    """Fill the border of (3, H + 2, W + 2) `planes` that touches row `y`."""
-    channels, height, width = planes.shape
-    for channel in range(channels):
-        planes[channel, y, 0] = planes[channel, y, 1]
-        planes[channel, y, width - 1] = planes[channel, y, width - 2]
-        for x in range(width * (y == 1)):
-            planes[channel, 0, x] = planes[channel, y, x]
-        for x in range(width * (y == height - 2)):
-            planes[channel, y + 1, x] = planes[channel, y, x]
-
-
 @kernel
 def _to_opponent(
     top: int, bottom: int, rows: Mask, mean: Floats, seen: Floats, expected: Floats
@@ -194,8 +184,6 @@ def _to_opponent(
             blue, green, red = colour_at(mean, y, x)
             blue, green = np.minimum(blue, _WHITE), np.minimum(green, _WHITE)
             _put_opponent(expected, y, x, blue, green, np.minimum(red, _WHITE))
-        _repeat_edges(seen, y + 1)
-        _repeat_edges(expected, y + 1)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...kernels.arrays import Floats, Indices, Mask
+from ...kernels.arrays import Array, Floats, Indices, Mask
 from ...kernels.jit import kernel
 from ...scene.view import SURE
 
@@ -13,6 +13,9 @@ from ...scene.view import SURE
 _WEAK, _STRONG, _RELEASED = np.array([-3, 7, 5], np.float32)
 _NEARLY = -1.5  # The log-odds of what is nearly foreground.
 _SHOWN = np.float32(4.5)  # A blob is in the mask if it is this far above the threshold somewhere.
+# Dynamic background is measured from 0 to 1 in cells of this side. It is a half at this deviation.
+# Beyond a tolerance, it raises a threshold at this slope.
+_CELL, _HALF_WAY_DEVIATION, _DYNAMIC_TOLERANCE, _DYNAMIC_SLOPE = 4, 8, 0.15, 20
 # Deviations by which a pixel changes in a frame.
 _NOISE_MOTION, _CLEAR_MOTION, _SURE_MOTION = 1.2, 2.5, 3.8
 _MARGIN = np.ones((5, 5), np.uint8)
@@ -35,8 +38,8 @@ def smoothed(log_odds: Floats, last: Floats, motion: Floats, persistence: float)
 
 def protected(log_odds: Floats, last: Mask) -> Mask:
     """The (H, W) pixels to keep out of the background, given the `last` frame's."""
-    raised = np.where((log_odds > _RELEASED) & (last > 0), np.float32(SURE), log_odds)
-    return with_margin(hysteresis(raised, _WEAK, _STRONG))
+    strong = (log_odds > _STRONG) | ((log_odds > _RELEASED) & (last > 0))
+    return with_margin(hysteresis(log_odds, _WEAK, strong))
 
 
 def with_margin(blobs: Mask) -> Mask:
@@ -44,28 +47,43 @@ def with_margin(blobs: Mask) -> Mask:
     return np.asarray(cv2.dilate(blobs, _MARGIN), np.uint8)
 
 
-def without_specks(log_odds: Floats, threshold: np.float32) -> Floats:
+def without_specks(log_odds: Floats, threshold: np.float32, variance: Floats) -> Floats:
     """(H, W) `log_odds` less `threshold`, and below 0 in blobs that are nowhere clear of it."""
-    shifted, strong = log_odds - threshold, max(min(threshold + _SHOWN, _STRONG), threshold)
-    specks = (shifted > 0) > hysteresis(log_odds, threshold, strong)
-    return np.asarray(np.negative(shifted, out=shifted, where=specks))
+    shifted, least = log_odds - threshold, max(min(threshold + _SHOWN, _STRONG), threshold)
+    if (is_above := shifted > 0).any():
+        strong = log_odds > dynamic_threshold(variance, float(least), float(max(least, _STRONG)))
+        np.negative(shifted, out=shifted, where=is_above > hysteresis(log_odds, threshold, strong))
+    return np.asarray(shifted)
 
 
-def hysteresis(values: Floats, weak: np.float32, strong: np.float32) -> Mask:
-    """The 8-connected blobs of (H, W) `values` above `weak` that exceed `strong` somewhere."""
+def dynamic_threshold(
+    variance: Floats, least: float, most: float, tolerance: float = _DYNAMIC_TOLERANCE
+) -> Array:
+    """(H, W) thresholds that rise where the background varies more than its calmest quarter does.
+
+    So leaves raise them, and noise does not.
+    """
+    deviation = np.sqrt(variance[::_CELL, ::_CELL])
+    level = cv2.blur(deviation / (deviation + _HALF_WAY_DEVIATION), (4, 4))
+    ranked = np.sort(level[::2, ::2], axis=None)
+    raised = least + _DYNAMIC_SLOPE * (level - (ranked[(len(ranked) + 2) // 4] + tolerance))
+    bounded = np.minimum(np.maximum(raised, least), most)
+    return cv2.resize(bounded, variance.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def hysteresis(values: Floats, weak: np.float32, strong: Array) -> Mask:
+    """The 8-connected blobs of (H, W) `values` above `weak` in which `strong` is true somewhere."""
     kept = np.zeros(values.shape, np.uint8)
     _flood(values, weak, strong, np.empty((values.size, 2), np.int32), kept)
     return kept
 
 
 @kernel
-def _flood(
-    values: Floats, weak: np.float32, strong: np.float32, stack: Indices, kept: Mask
-) -> None:
+def _flood(values: Floats, weak: np.float32, strong: Array, stack: Indices, kept: Mask) -> None:
     height, width = values.shape
     for row in range(height):
         for column in range(width):
-            if values[row, column] <= strong or kept[row, column]:
+            if not strong[row, column] or kept[row, column]:
                 continue
             kept[row, column], stack[0, 0], stack[0, 1], count = 255, row, column, 1
             while count:

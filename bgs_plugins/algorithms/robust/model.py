@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MEMORY = 0.2  # Of `history`: the time constant of the mean.
 # Log-odds for each factor of e in `varThreshold`: the values of MOG2's tutorials cost little.
 _THRESHOLD_SLOPE = 0.7
-_THRESHOLD = -0.5  # At the default. On real video, the network doubts an object's rim too much.
+_THRESHOLD = -0.25  # At the default. On real video, the network doubts an object's rim too much.
 _STATIC_PERIOD = 3  # With `skipCalm`, the network sees one in this many frames of a static scene.
 
 
@@ -82,7 +82,7 @@ class RobustModel(SceneModel):
             self.log_odds = log_odds
         # The threshold stays out of the feedback, so that a poor one cannot corrupt the model.
         threshold = np.float32(_THRESHOLD + _THRESHOLD_SLOPE * math.log(learning.sensitivity))
-        return view.in_frame(without_specks(self.log_odds, threshold))
+        return view.in_frame(without_specks(self.log_odds, threshold, model.variance[0]))
 
     def learn(self, image: Image, view: View, learning: Learning) -> None:
         if not view.learnable:

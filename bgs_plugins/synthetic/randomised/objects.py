@@ -40,7 +40,7 @@ class Objects:
         self.size: Size = self.backdrop.shape[0], self.backdrop.shape[1]
         self.sun = random_sun(self.rng) if self.rng.random() < 0.7 else None
         self.reflection = self.rng.uniform(0.08, 0.4) * (self.rng.random() < 0.2)
-        self.ground: list[Layer] = []  # What moves under the objects, and is background.
+        self.ground: list[Layer] = []  # What is painted before the figures and shadows.
         self.figures: list[Actor] = []
         self.outlines: list[Actor] = []  # These only cast shadows.
 

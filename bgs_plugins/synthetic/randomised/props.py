@@ -32,7 +32,7 @@ def paint_still_objects(
     backdrop[:] = next(render(backdrop, objects.layers(), 1)).image
 
 
-def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
+def sudden_patch(rng: Generator, size: Size, frames: int, is_warm: bool = False) -> Layer:
     """A rectangle that appears at once, and through which some of the ground's texture shows.
 
     A warm object on a thermal image looks like this. No lamp or shadow would leave the texture so.
@@ -43,6 +43,8 @@ def sudden_patch(rng: Generator, size: Size, frames: int) -> Layer:
     gain, offset = rng.choice([0.5, 1, 1]), rng.choice([-1, 1]) * rng.uniform(40, 200)
     if rng.random() < 0.4:
         gain, offset = rng.uniform(0, 0.15), rng.choice([rng.uniform(0, 30), rng.uniform(0, 255)])
+    if is_warm:
+        gain, offset = 1, log_uniform(rng, 30, 300)
 
     def paint(frame: SyntheticFrame) -> None:
         start = corner + velocity * (frame.index - first)

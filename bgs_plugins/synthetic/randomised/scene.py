@@ -28,7 +28,7 @@ _LIVE_ENCODING = {"preset": "superfast", "tune": "zerolatency", "x264-params": "
 # A curriculum. Hard subjects join in its second stage. They make a network too ready to see an
 # object, so the third adds what is most like one and is none. The fourth is for fine-tuning.
 STAGES = 4
-_HARD, _LATE, _FINE = (0, 1, 1, 0.6), (0, 0, 1, 0.6), (0, 0, 0, 1)
+_HARD, _LATE, _FINE = (0, 1, 1, 0.6), (0, 0, 1, 1.3), (0, 0, 0, 1)
 
 
 class Subject(NamedTuple):
@@ -50,11 +50,12 @@ class Subject(NamedTuple):
     branches: float = 0.33
     wind: float = 0.34
     weather: float = 0.08
-    clean: bool = False  # Every frame of a sharp photo, in which only the objects change.
+    clean: bool = False  # Every frame of a sharp photo, with nothing but what `add` adds.
     stages: tuple[float, ...] = (1,) * STAGES  # A factor on `share` in each.
 
 
 _FAINT_BELT = partial(streams.belt, is_faint=True)
+_ROUGH_BELT = partial(streams.belt, is_rough=True)
 SUBJECTS = {
     "passers-by": Subject(individuals.passers_by, 0.25, plain=0.2, moving=0.33),
     "followed": Subject(individuals.followed_object, 0.12, moving=1, stages=(1, 1, 2, 1.5)),
@@ -91,8 +92,10 @@ SUBJECTS = {
     "trees": Subject(
         individuals.passers_by, 0.08, (100, 400), 0, surfaces=0.5, branches=1, stages=_LATE
     ),
-    "camouflage": Subject(animals.camouflaged, 0.3, (150, 280), clean=True, stages=_FINE),
-    "wind": Subject(individuals.passers_by, 0.2, (25, 120), 0, wind=1, weather=0.4, stages=_FINE),
+    "camouflage": Subject(animals.camouflaged, 0.45, (150, 280), clean=True, stages=_FINE),
+    "wind": Subject(individuals.passers_by, 0.3, (25, 120), 0, wind=1, weather=0.4, stages=_FINE),
+    "rough belt": Subject(_ROUGH_BELT, 0.12, (60, 200), 0, scenery=0, stages=_FINE),
+    "warm": Subject(individuals.warm_objects, 0.08, (25, 60), clean=True, stages=_FINE),
 }
 
 

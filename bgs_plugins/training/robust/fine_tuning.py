@@ -9,7 +9,7 @@ from .optimiser import prepare_training
 from .rollouts import Example
 
 # The result lies this far from the first weights to the trained ones, and so forgets less.
-_SHARE = 0.6
+_SHARE = 0.8
 
 
 def fine_tuned(

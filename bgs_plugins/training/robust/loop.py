@@ -38,7 +38,7 @@ _STEPS_A_SCENE = 8  # So each example is seen about fifteen times, half of them 
 _KEPT_ROUNDS = 10  # Their examples fill 6 GB.
 _ROUNDS_AHEAD = 2  # Roll-outs start this early, so that training need not wait for them.
 # Fine-tuning follows, in rounds whose steps and scenes are in proportion to the main steps.
-_FINE_RATES, _STEPS_A_FINE_STEP, _SCENES_A_FINE_STEP = (0.0008, 0.0002), 100, 0.9
+_FINE_RATES, _STEPS_A_FINE_STEP, _SCENES_A_FINE_STEP = (0.0008, 0.0002), 50, 0.9
 _VALIDATION_ROUNDS, _VALIDATION_SCENES = 20, 100  # How often to score the network, and on how many.
 
 

@@ -14,18 +14,18 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ...algorithms.robust.decisions import dynamic_threshold, hysteresis, with_margin
 from ...algorithms.robust.features import LEVELS
 from ...algorithms.robust.model import RobustModel
 from ...algorithms.robust.subtractor import Robust
 from ...contract.parameters import LoadedFile
 from ...core.model import Model
-from ...kernels.arrays import Array, Floats, Image
+from ...kernels.arrays import Array, Floats, Image, Mask
 from ...kernels.scaling import shrink
 from ...scene.view import SURE, View
 from ...synthetic.randomised.scene import RandomScene, random_scene
 from ...synthetic.rendering import SyntheticFrame
 from ...synthetic.textures import log_uniform, smooth_field
-from .policies import Eager, Lenient
 
 SIZE = (96, 128)  # As the network sees it. Scenes are rendered at twice this size.
 FIRST_SEED = 1_000_000  # Lower seeds are left to tests and to validation.
@@ -55,7 +55,7 @@ def rollout(
     rng = np.random.default_rng([FIRST_SEED + seed, number])
     scene = random_scene(rng, (2 * SIZE[0], 2 * SIZE[1]), photos, bisect(STAGE_STARTS, number))
     subtractor = _Observed(rng, scene, network, not is_trained or rng.random() < _GUIDED_SHARE)
-    subtractor.model_class = Lenient if number < STAGE_STARTS[-1] else Eager
+    subtractor.model_class = _Lenient if number < STAGE_STARTS[-1] else RobustModel
     for subtractor.frame in scene:
         subtractor.apply(shrink(subtractor.frame.image, 2))
     return subtractor.examples
@@ -71,6 +71,16 @@ def validation_score(number: int, photos: Sequence[Image], network: bytes) -> fl
         hits += cv2.countNonZero(mask & frame.ground_truth)
         total += cv2.countNonZero(mask) + cv2.countNonZero(frame.ground_truth)
     return 2 * hits / total if total else 1
+
+
+class _Lenient(RobustModel):
+    """It keeps doubtful blobs out of the background, which gives more errors to learn from."""
+
+    stale_threshold = 0
+
+    def protected_pixels(self) -> Mask:
+        strong = self.log_odds > dynamic_threshold(self.model.variance[0], 1, 6, tolerance=0)
+        return with_margin(hysteresis(self.log_odds, np.float32(-1.5), strong))
 
 
 class _Observed(Robust):

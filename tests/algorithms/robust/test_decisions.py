@@ -12,7 +12,7 @@ def test_hysteresis_keeps_the_weak_blobs_that_hold_a_strong_pixel(shape):
     values = np.random.default_rng(0).normal(0, 1, shape).astype(np.float32)
     labels, _ = ndimage.label(values > 0.1, np.ones((3, 3)))
     for strong in (0.1, 2):
-        kept = hysteresis(values, np.float32(0.1), np.float32(strong))
+        kept = hysteresis(values, np.float32(0.1), values > strong)
         np.testing.assert_array_equal(kept, 255 * np.isin(labels, labels[values > strong]))
 
 
@@ -36,9 +36,22 @@ def test_a_blob_needs_less_to_stay_protected_than_to_become_so(confidence, last,
 
 def test_a_blob_that_is_nowhere_strong_leaves_the_mask():
     log_odds = np.array([[0.5, 6, -8, 0.5, 0.5, -2]], np.float32)
-    assert without_specks(log_odds, np.float32(0)).tolist() == [[0.5, 6, -8, -0.5, -0.5, -2]]
+    kept = without_specks(log_odds, np.float32(0), np.ones_like(log_odds))
+    assert kept.tolist() == [[0.5, 6, -8, -0.5, -0.5, -2]]
+
+
+@pytest.mark.parametrize(
+    ("here", "elsewhere", "confidence", "is_kept"),
+    [(2, 2, 6, True), (20, 2, 6, False), (20, 2, 7.5, True), (20, 20, 6, True)],
+    ids=["calm", "leaves", "sure amid leaves", "noise"],
+)
+def test_a_blob_must_be_surer_on_dynamic_background(here, elsewhere, confidence, is_kept):
+    log_odds, deviation = np.full((2, 61, 95), [[[-8]], [[elsewhere]]], np.float32)
+    log_odds[12:20, 12:20], deviation[:32, :32] = confidence, here
+    assert (without_specks(log_odds, np.float32(0), deviation**2) > 0).sum() == 64 * is_kept
 
 
 @pytest.mark.parametrize("threshold", [-3, 0, 4, 7.5])
 def test_a_sure_blob_stays_at_any_threshold_below_it(threshold):
-    assert without_specks(np.full((1, 1), 8, np.float32), np.float32(threshold)) > 0
+    log_odds = np.full((1, 1), 8, np.float32)
+    assert without_specks(log_odds, np.float32(threshold), np.ones_like(log_odds)) > 0

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...actors import rotation
 from ...figures import Appearance, lump
-from ...textures import log_uniform
+from ...textures import log_uniform, to_image
 from ..objects import Objects
 from ..paths import Track, wandering
 from ..shapes import product, small_animal
@@ -58,6 +58,10 @@ def creeping_or_tiny(scene: Objects) -> None:
 def camouflaged(scene: Objects) -> None:
     """Animals that creep from the first frame on, about as bright as the detail behind them."""
     rng = scene.rng
+    # The backdrop gets vivid colours, amid which a dull animal differs in hue alone.
+    luma = scene.backdrop.mean(axis=2, keepdims=True)
+    hues = (scene.backdrop - luma)[..., rng.permutation(3)]
+    scene.backdrop[:] = to_image(luma + hues * min(rng.uniform(8, 45) / (hues.std() + 1), 4))
     detail = cv2.blur(np.abs(cv2.Laplacian(scene.backdrop, cv2.CV_32F)).mean(axis=2), (15, 15))
     for _ in range(rng.integers(8, 20)):
         place = max(
@@ -65,7 +69,7 @@ def camouflaged(scene: Objects) -> None:
         )
         length = log_uniform(rng, 16, 36)
         size = round(length * rng.uniform(0.3, 0.7)), round(length)
-        grey = scene.behind(place).mean() + rng.normal(0, 25) + rng.normal(0, 6, 3)
+        grey = scene.behind(place).mean() + rng.normal(0, 18) + rng.normal(0, 6, 3)
         colour = grey.astype(np.float32).clip(0, 255) if rng.random() < 0.6 else scene.tinted(place)
         heading = rng.choice([0, np.pi]) + rng.normal(0, 0.5)
         way = log_uniform(rng, 0.05, 0.2) * rotation(heading)[0]

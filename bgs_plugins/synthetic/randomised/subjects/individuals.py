@@ -1,5 +1,6 @@
 """People, vehicles and things that each go their own way."""
 
+import cv2
 import numpy as np
 
 from ...actors import Actor
@@ -7,7 +8,7 @@ from ...figures import lump
 from ...textures import log_uniform, smooth_curve
 from ..objects import Objects
 from ..paths import Track, coming_or_going, random_track
-from ..props import paint_still_objects
+from ..props import paint_still_objects, sudden_patch
 from ..shadows import low_sun
 from ..shapes import block
 
@@ -76,6 +77,15 @@ def close_object(scene: Objects) -> None:
     x = x if rng.random() < 0.5 else width - x
     y = height + rng.uniform(0, 30) + rng.normal(0, 3, 4)
     scene.figures.append(Actor(figure, np.column_stack([times, x, y])))
+
+
+def warm_objects(scene: Objects) -> None:
+    """Patches that appear at once on dim ground, as a thermal camera shows them."""
+    rng, ground = scene.rng, scene.backdrop
+    if rng.random() < 0.7:
+        ground[:] = cv2.cvtColor(ground, cv2.COLOR_BGR2GRAY)[..., None]
+    ground[:] = max(rng.uniform(-0.04, 0.35), 0) * ground + max(rng.uniform(-30, 70), 0)
+    scene.ground += [sudden_patch(rng, scene.size, scene.frames, True) for _ in range(3)]
 
 
 def followed_object(scene: Objects) -> None:

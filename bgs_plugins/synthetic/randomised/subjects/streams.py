@@ -45,7 +45,7 @@ def stream(scene: Objects) -> None:
     _goods(scene, scene.place(0.2), _angle(scene), _progress(scene), scene.rng.uniform(0, 150), 35)
 
 
-def belt(scene: Objects, is_faint: bool = False) -> None:
+def belt(scene: Objects, is_faint: bool = False, is_rough: bool = False) -> None:
     """A conveyor. It is dynamic background, whose mean is painted on the backdrop."""
     rng, size, angle, progress = scene.rng, scene.size, _angle(scene), _progress(scene)
     width, span = round(size[0] * rng.uniform(0.25, 0.85)), int(rng.integers(200, 700))
@@ -59,6 +59,9 @@ def belt(scene: Objects, is_faint: bool = False) -> None:
         material = colour + detail * (rng.uniform(6, 40) / (detail.std() + 1))
     else:  # Rubber, slats or mesh.
         material = colour + (surface(rng, (width, span), colour) - colour) * (kind < 0.85)
+    if is_rough:  # Rubble or waste, and over most of the view.
+        width = round(size[0] * rng.uniform(0.5, 0.85))
+        material = photo_crop(rng, scene.photos, (width, span))
     strip, place = to_image(material), scene.place(0.4)
     turn = rotation(angle)
 
