@@ -86,7 +86,7 @@ def wet():
     """A walker, and the walker's reflection in the pavement."""
     walker = STREET.walker(start=10)
     walker = replace(walker, path=[(time, x, 150) for time, x, _ in walker.path])
-    mirrored = replace(walker, transform=np.diag([1.0, -1.0]), opacity=0.8, labelled_from=np.inf)
+    mirrored = replace(walker, transform=np.diag([1.0, -1.0]), labelled_from=np.inf)
     return Scene(STREET, 180, [mirrored, walker, STREET.noise()])
 
 

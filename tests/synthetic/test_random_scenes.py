@@ -44,7 +44,7 @@ def test_the_first_stages_shares_add_up():
     assert sum(each.share * each.stages[0] for each in scenes.SUBJECTS.values()) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("stage, expected", enumerate(["close", "sun", "sky", "camouflage"]))
+@pytest.mark.parametrize("stage, expected", [*enumerate(["close", "sun", "sky", "camouflage"])])
 def test_a_subject_comes_only_from_its_stage_on(stage, expected, monkeypatch):
     shares = {"close": 1, "sun": 1e6, "sky": 1e12, "camouflage": 1e18}
     subjects = {name: scenes.SUBJECTS[name]._replace(share=shares[name]) for name in shares}

@@ -18,9 +18,11 @@ from ...media.images import write_image
 from ...motion.outputs.destinations import Destinations
 from ...processes.pool import Progress
 from ...synthetic import effects
+from ...synthetic.actors import Actor
 from ...synthetic.catalogue.moving import Pose, camera_path
 from ...synthetic.catalogue.scene import WARM_UP, Backdrop, Scene
 from ...synthetic.catalogue.street import traffic, wind
+from ...synthetic.figures import Appearance, lump
 from ..report.table import LOWER, Column, Table
 from ..scoring.cost import CostMeter
 from ..scoring.metrics import Counts, count
@@ -94,7 +96,7 @@ def run_demo(
 
 
 def _scene(noise: float) -> Scene:
-    """A street with wind in its trees, traffic with shadows, and a sky that clouds over."""
+    """A street with wind in its trees, traffic with shadows, a bird, and a sky that clouds over."""
     backdrop = Backdrop.drawn(seed=3)
     overcast = effects.light(lambda index: float(np.interp(index, (110, 170), (1, 0.9))))
     grain = effects.sensor_noise(backdrop.seed, 255 * noise)
@@ -103,7 +105,9 @@ def _scene(noise: float) -> Scene:
         done = max(index - _CAMERA_STARTS, 0) / (FRAMES - _CAMERA_STARTS)
         return 40 * done**2, 30 * done, 1 + 0.5 * done, 0
 
-    street = [wind(backdrop, 1.5), *traffic(backdrop, WARM_UP - 12, FRAMES), overcast]
+    dark = Appearance(colour=np.full(3, 50, np.float32), plain=True)
+    bird = Actor(lump(backdrop.rng(8), (4, 6), dark), [(WARM_UP, -6, 18), (FRAMES, 380, 6)])
+    street = [wind(backdrop, 1.5), *traffic(backdrop, WARM_UP - 12, FRAMES), bird, overcast]
     return Scene(backdrop, FRAMES, [*street, camera_path(pose_at), grain])
 
 

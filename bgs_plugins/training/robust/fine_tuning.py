@@ -8,18 +8,19 @@ from .network import build_network
 from .optimiser import prepare_training
 from .rollouts import Example
 
-# The result lies this far from the first weights to the trained ones, and so forgets less.
-_SHARE = 0.8
-
 
 def fine_tuned(
     start: bytes,
     seed: int,
     steps: int,
     rates: Sequence[float],
+    share: float,
     examples: Callable[[], list[Example]],
 ) -> Iterator[bytes]:
-    """The network after each round of `steps`, at its one of the `rates`, on new `examples`."""
+    """The network after each round of `steps`, at its one of the `rates`, on new `examples`.
+
+    It lies the `share` of the way from the first weights to the trained ones, and so forgets less.
+    """
     load_weights(network := build_network(), start)
     prepare_training(network, rates[0])
     first, blend = network.get_weights(), build_network()
@@ -27,5 +28,5 @@ def fine_tuned(
         batches = Batches(examples(), seed, range(number * steps, (number + 1) * steps))
         network.fit(batches, shuffle=False, verbose=0)
         pairs = zip(first, network.get_weights(), strict=True)
-        blend.set_weights([old + _SHARE * (new - old) for old, new in pairs])
+        blend.set_weights([old + share * (new - old) for old, new in pairs])
         yield to_litert(blend)

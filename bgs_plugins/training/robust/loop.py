@@ -39,6 +39,7 @@ _KEPT_ROUNDS = 10  # Their examples fill 6 GB.
 _ROUNDS_AHEAD = 2  # Roll-outs start this early, so that training need not wait for them.
 # Fine-tuning follows, in rounds whose steps and scenes are in proportion to the main steps.
 _FINE_RATES, _STEPS_A_FINE_STEP, _SCENES_A_FINE_STEP = (0.0008, 0.0002), 50, 0.9
+_FINE_SHARE = 0.8
 _VALIDATION_ROUNDS, _VALIDATION_SCENES = 20, 100  # How often to score the network, and on how many.
 
 
@@ -95,6 +96,8 @@ def train(
             if done == steps or (now + 1) % _VALIDATION_ROUNDS == 0:
                 result = to_litert(averaged)
                 if done == steps:
+                    rollouts.clear()  # Fine-tuning needs the memory.
+                    examples.clear()
                     result = _finished(result, workers, seed, -(-steps // _STEPS_A_FINE_STEP))
                 scores = workers.map(
                     validate, range(min(_VALIDATION_SCENES, scenes)), repeat(result)
@@ -111,7 +114,7 @@ def _finished(network: bytes, workers: Executor, seed: int, steps: int) -> bytes
     numbers = range(STAGE_STARTS[-1], STAGE_STARTS[-1] + math.ceil(steps * _SCENES_A_FINE_STEP))
     rollouts = workers.map(roll_out, repeat(seed), numbers, repeat(network), repeat(True))
     examples = [each for some in rollouts for each in some]
-    *_, result = fine_tuned(network, seed, steps, _FINE_RATES, lambda: examples)
+    *_, result = fine_tuned(network, seed, steps, _FINE_RATES, _FINE_SHARE, lambda: examples)
     return result
 
 

@@ -27,6 +27,7 @@ _MIN_SHOWING = 2  # Masks that show an object: one to train on, and one to hold 
 _MAX_TAUGHT = 200  # Frames in all, evenly spread. More would fill the memory and add little.
 # Each round runs the latest network on the sequences, and so meets the errors that tuning brings.
 _RATES, _ROUND_STEPS = (0.001, 0.0004), 150
+_SHARE = 0.6  # With more, frames that show few objects cost the network its large ones.
 _CROPS = 1000  # Of labelled frames in a round. Generated examples are about as many.
 _SCENES = 50
 
@@ -91,7 +92,7 @@ def tune(
         chosen = rng.integers(len(labelled), size=_CROPS)
         return [random_crop(rng, labelled[number]) for number in chosen] + generated.result()
 
-    for tuned in fine_tuned(shipped, seed, _ROUND_STEPS, _RATES, examples):
+    for tuned in fine_tuned(shipped, seed, _ROUND_STEPS, _RATES, _SHARE, examples):
         more, after = run(tuned)
         labelled += more
     result = Tuning(before, after, sum(len(held_back) for _, held_back in splits))
