@@ -68,7 +68,7 @@ def dynamic_threshold(
     ranked = np.sort(level[::2, ::2], axis=None)
     raised = least + _DYNAMIC_SLOPE * (level - (ranked[(len(ranked) + 2) // 4] + tolerance))
     bounded = np.minimum(np.maximum(raised, least), most)
-    return cv2.resize(bounded, variance.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.resize(bounded, variance.shape[::-1], interpolation=cv2.INTER_NEAREST))
 
 
 def hysteresis(values: Floats, weak: np.float32, strong: Array) -> Mask:

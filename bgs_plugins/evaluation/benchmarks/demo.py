@@ -107,8 +107,8 @@ def _scene(noise: float) -> Scene:
 
     dark = Appearance(colour=np.full(3, 50, np.float32), plain=True)
     bird = Actor(lump(backdrop.rng(8), (4, 6), dark), [(WARM_UP, -6, 18), (FRAMES, 380, 6)])
-    street = [wind(backdrop, 1.5), *traffic(backdrop, WARM_UP - 12, FRAMES), bird, overcast]
-    return Scene(backdrop, FRAMES, [*street, camera_path(pose_at), grain])
+    street = [wind(backdrop, 1.5), *traffic(backdrop, WARM_UP - 12, FRAMES), overcast]
+    return Scene(backdrop, FRAMES, [bird, *street, camera_path(pose_at), grain])
 
 
 def _captioned(picture: Array, text: str) -> Image:
