@@ -52,8 +52,8 @@ class Beams:
         is_due, self.frames_left = self.frames_left == 1, max(self.frames_left - 1, 0)
         if not is_due:
             return None
-        flooded = self._flooded(image, clear)
-        return self._lit_regions(image, self.before) if flooded is None else flooded
+        flooded, regions = self._flooded(image, clear), self._lit_regions(image, self.before)
+        return regions if flooded is None else flooded if regions is None else flooded | regions
 
     def _flooded(self, image: Image, clear: Mask) -> Mask | None:
         """Where much of the view has brightened at once, all of it that does not move.
